@@ -3,12 +3,13 @@ tile_add_library(TileContract
   contract/file.c contract/overlap.c contract/scalar.c contract/variant.c)
 
 # What the JIT shares with the launch library.
-tile_add_library(TileDriver launch/arguments.c launch/driver.c launch/memory_check.c launch/read_file.c
+tile_add_library(TileDriver launch/arguments.c launch/driver.c launch/entry.c launch/memory_check.c launch/module.c
+  launch/queue.c launch/read_file.c
   LINK TileContract Tile::dlpack Threads::Threads ${CMAKE_DL_LIBS})
 
 # libTileRuntime.so. It is never unloaded, since it has registered fork handlers and holds the primary contexts.
-add_library(TileRuntime SHARED launch/device.c launch/embedded.c launch/entry.c launch/launch.c launch/module.c
-  launch/staging.c launch/status.c)
+add_library(TileRuntime SHARED launch/device.c launch/embedded.c launch/launch.c launch/module_api.c launch/staging.c
+  launch/status.c)
 target_link_libraries(TileRuntime PRIVATE TileDriver PUBLIC $<BUILD_INTERFACE:Tile::dlpack>)
 target_include_directories(TileRuntime PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -28,6 +28,11 @@ struct TileModule {
   const TileCuda *cuda; // Set once there is a library.
 };
 
+// As tile_module_load and tile_module_free. The JIT has its own copy of this code and of the driver's state, so a
+// module stays within the library that made it.
+TileStatus tile_module_create(const void *data, size_t size, TileModule **result, TileError *error);
+void tile_module_destroy(TileModule *module);
+
 // Finds a variant's entry, or loads it. A context of the device must be current.
 TileStatus tile_kernel_entry(const TileKernel *kernel, const TileVariant *variant, const TileDevice *device,
                              const TileEntry **entry, TileError *error);

@@ -76,6 +76,31 @@ static void interprets(const TileJitKernel *bump) {
   CHECK_STR(tile_jit_last_error(), "@bump: the kernel takes 2 arguments (%x, %by), but got 1");
 }
 
+// A request has room for as many arguments as a kernel may have, so a source with one more must be refused.
+static void limits_arguments(const TileJitOptions *options) {
+  enum { LIMIT = 64 };
+  float value = 0;
+  int64_t length = 1;
+  DLTensor x = {&value, {kDLCPU, 0}, 1, {kDLFloat, 32, 1}, &length, NULL, 0};
+  TileArg args[LIMIT + 1] = {tile_arg_tensor(&x)};
+  for (size_t count = LIMIT; count <= LIMIT + 1; count++) {
+    char source[2048] = "tile.kernel @wide(%x: !tile.out<[N], f32>";
+    size_t used = strlen(source);
+    for (size_t i = 1; i < count; i++) {
+      used += (size_t)snprintf(source + used, sizeof source - used, ", %%a%zu: i32", i);
+      args[i] = tile_arg_int(1);
+    }
+    used += (size_t)snprintf(source + used, sizeof source - used, ") grid [N] by [1] {}");
+    TileJit *jit = NULL;
+    CHECK_EQ(tile_jit_create("wide.mlir", source, used, options, &jit), count == LIMIT ? TILE_OK : TILE_ERROR_COMPILE);
+    TileJitCall call = {sizeof call, args, count, NULL, 0, NULL};
+    if (jit)
+      CHECK_EQ(tile_jit_run_ref(tile_jit_kernel_at(jit, 0), &call), TILE_OK);
+    tile_jit_free(jit);
+  }
+  CHECK_CONTAINS(tile_jit_last_error(), "has 65 arguments");
+}
+
 int main(void) {
   void *source = NULL;
   size_t size = 0;
@@ -94,6 +119,7 @@ int main(void) {
   launches(jit, bump);
   interprets(bump);
   tile_jit_free(jit);
+  limits_arguments(&options);
   CHECK_EQ(fake_cuda_count(FAKE_LIBRARIES), 0);
   return check_finish();
 }

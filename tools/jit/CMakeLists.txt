@@ -1,3 +1,3 @@
 tile_add_library(TileJit
   cache.c call.c compiler.c error.c instance.c key.c precompile.c request.c signature.c source.c table.c timing.c tune.c
-  LINK TilePasses TileInterpreter TileDriver TileRuntime)
+  LINK TilePasses TileInterpreter TileDriver)

@@ -41,7 +41,7 @@ static TileStatus make_plan(const TileJitKernel *kernel, const TileJitCall *call
 }
 
 // What to do with a combination that has accepted the call.
-typedef TileStatus (*Action)(const Plan *plan, int combination, TileInstance *instance, const TileCall *call);
+typedef TileStatus (*Action)(const Plan *plan, int combination, TileInstance *instance, TileCall *call);
 
 static TileStatus attempt(const Plan *plan, int position, Action action, bool *bound) {
   int combination = plan->order ? plan->order[position] : position;
@@ -65,10 +65,10 @@ static TileStatus first_usable(const Plan *plan, Action action) {
   return attempt(plan, 0, action, &bound);
 }
 
-static TileStatus launch(const Plan *plan, int combination, TileInstance *instance, const TileCall *call) {
+static TileStatus launch(const Plan *plan, int combination, TileInstance *instance, TileCall *call) {
   (void)combination;
-  const TileJitCall *asked = plan->request.call;
-  return call->instances ? tile_instance_launch(instance, plan->arch, call, asked->args, asked->stream) : TILE_OK;
+  void *stream = plan->request.call->stream;
+  return call->instances ? tile_instance_launch(instance, plan->device, plan->arch, call, stream) : TILE_OK;
 }
 
 TileStatus tile_jit_launch(const TileJitKernel *kernel, const TileJitCall *call) {
@@ -77,7 +77,7 @@ TileStatus tile_jit_launch(const TileJitKernel *kernel, const TileJitCall *call)
   return status ? status : first_usable(&plan, launch);
 }
 
-static TileStatus describe(const Plan *plan, int combination, TileInstance *instance, const TileCall *call) {
+static TileStatus describe(const Plan *plan, int combination, TileInstance *instance, TileCall *call) {
   (void)instance;
   (void)call;
   const TileJitKernel *kernel = plan->request.kernel;
@@ -114,7 +114,7 @@ TileStatus tile_jit_compile(const TileJitKernel *kernel, const TileJitCall *call
   return tile_precompile(&plan.request, plan.arch, usable);
 }
 
-static TileStatus interpret(const Plan *plan, int combination, TileInstance *instance, const TileCall *call) {
+static TileStatus interpret(const Plan *plan, int combination, TileInstance *instance, TileCall *call) {
   (void)plan;
   (void)combination;
   return tile_instance_interpret(instance, call);

@@ -1,7 +1,6 @@
 #include "tools/jit/instance.h"
 
-#include "runtime/contract/file.h"
-#include "runtime/launch/arguments.h"
+#include "runtime/launch/queue.h"
 #include "tools/jit/compiler.h"
 
 #include <stdlib.h>
@@ -29,7 +28,7 @@ void tile_instance_release(void *record) {
   TileInstance *instance = record;
   for (Variant *variant = instance->variants, *next = NULL; variant; variant = next) {
     next = variant->next;
-    tile_module_free(variant->module);
+    tile_module_destroy(variant->module);
     free(variant);
   }
   tile_file_free(instance->contract);
@@ -74,7 +73,7 @@ TileStatus tile_instance_bind(const TileRequest *request, int combination, TileI
   }
   TileError error;
   const TileFile *file = found->contract;
-  return tile_bind_args(call, file->kernels, request->call->args, request->call->arg_count, &error)
+  return tile_bind(call, file->kernels, request->operands, (int)request->call->arg_count, &error)
              ? TILE_OK
              : tile_jit_refuse(kernel, TILE_ERROR_ARGUMENT, &error);
 }
@@ -102,8 +101,9 @@ static TileStatus add_variant(TileInstance *instance, TileArch arch, const TileF
   *variant = (Variant){.next = instance->variants, .arch = arch, .facts = *facts};
   TileJitImage image = {0};
   TileStatus status = fetch_image(instance, arch, facts, &image);
-  if (status == TILE_OK && (status = tile_module_load(image.data, image.size, &variant->module)))
-    tile_jit_fail(status, "%s", tile_last_error());
+  TileError error;
+  if (status == TILE_OK && (status = tile_module_create(image.data, image.size, &variant->module, &error)))
+    tile_jit_refuse(instance->kernel, status, &error);
   free(image.data);
   tile_jit_ir_free(&instance->ir);
   if (status)
@@ -117,7 +117,7 @@ static const TileKernel *find_variant(const TileInstance *instance, TileArch arc
   for (const Variant *variant = instance->variants; variant; variant = variant->next)
     if (variant->arch.sm == arch.sm && variant->arch.specific == arch.specific &&
         memcmp(&variant->facts, facts, sizeof *facts) == 0)
-      return tile_module_kernel_at(variant->module, 0);
+      return variant->module->kernels;
   return NULL;
 }
 
@@ -132,27 +132,29 @@ TileStatus tile_instance_variant(TileInstance *instance, TileArch arch, const Ti
   return status;
 }
 
-static TileStatus launch_variant(TileInstance *instance, TileArch arch, const TileFacts *facts, const TileArg *args,
-                                 void *stream) {
+static TileStatus launch_variant(TileInstance *instance, TileDevice *device, TileArch arch, const TileFacts *facts,
+                                 TileCall *call, void *stream) {
   const TileKernel *variant = NULL;
   TileStatus status = tile_instance_variant(instance, arch, facts, &variant);
   if (status)
     return status;
-  TileLaunchOptions options = {sizeof options, stream};
-  status = tile_launch(variant, args, instance->kernel->info.argument_count, &options);
-  return status ? tile_jit_fail(status, "%s", tile_last_error()) : TILE_OK;
+  // Both contracts were built from one prepared kernel, so the call's checks stand. This one also lists the variant.
+  call->contract = variant->contract;
+  TileError error;
+  status = tile_queue_call(variant, call, device, stream, &error);
+  return status ? tile_jit_refuse(instance->kernel, status, &error) : TILE_OK;
 }
 
-TileStatus tile_instance_launch(TileInstance *instance, TileArch arch, const TileCall *call, const TileArg *args,
+TileStatus tile_instance_launch(TileInstance *instance, TileDevice *device, TileArch arch, TileCall *call,
                                 void *stream) {
   TileFacts facts;
   tile_call_facts(call, &facts);
-  TileStatus status = launch_variant(instance, arch, &facts, args, stream);
+  TileStatus status = launch_variant(instance, device, arch, &facts, call, stream);
   if (status != TILE_ERROR_NOT_FOUND)
     return status;
   // A variant has limits of its own beyond its facts: the number of its blocks, and what a tensor map can describe.
   facts = tile_no_facts();
-  return launch_variant(instance, arch, &facts, args, stream);
+  return launch_variant(instance, device, arch, &facts, call, stream);
 }
 
 TileStatus tile_instance_interpret(TileInstance *instance, const TileCall *call) {

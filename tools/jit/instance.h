@@ -4,7 +4,7 @@
 #ifndef TILE_TOOLS_JIT_INSTANCE_H
 #define TILE_TOOLS_JIT_INSTANCE_H
 
-#include "runtime/contract/bind.h"
+#include "runtime/launch/driver.h"
 #include "tools/jit/request.h"
 
 typedef struct TileInstance TileInstance;
@@ -17,8 +17,8 @@ TileStatus tile_instance_bind(const TileRequest *request, int combination, TileI
 TileStatus tile_instance_variant(TileInstance *instance, TileArch arch, const TileFacts *facts,
                                  const TileKernel **variant);
 
-// Launches the variant for the facts of `call`, with arguments that have those facts.
-TileStatus tile_instance_launch(TileInstance *instance, TileArch arch, const TileCall *call, const TileArg *args,
+// Launches the variant for the facts of `call`, which is bound to the instance and has a grid that is not empty.
+TileStatus tile_instance_launch(TileInstance *instance, TileDevice *device, TileArch arch, TileCall *call,
                                 void *stream);
 
 TileStatus tile_instance_interpret(TileInstance *instance, const TileCall *call);

@@ -63,22 +63,20 @@ static bool read_params(TileRequest *request, TileError *error) {
   return true;
 }
 
-static bool infer(const TileJitArgument *argument, const TileArg *arg, TileSettings *settings, TileError *error) {
+static bool infer(const TileJitArgument *argument, const TileOperand *operand, TileSettings *settings,
+                  TileError *error) {
   const TileArgumentInfo *info = &argument->info;
-  TileOperand operand;
-  if (!tile_operand_of_arg(arg, info->name, &operand, error))
-    return false;
-  bool is_tensor = operand.kind == TILE_OPERAND_TENSOR;
+  bool is_tensor = operand->kind == TILE_OPERAND_TENSOR;
   if (is_tensor == (info->access == TILE_ACCESS_SCALAR))
     return tile_fail(error, "%%%s must be a %s, but is a %s", info->name, is_tensor ? "scalar" : "tensor",
                      is_tensor ? "tensor" : "scalar");
   if (!is_tensor)
     return true;
-  if (operand.rank != info->rank)
-    return tile_fail(error, "%%%s must have rank %d, but has rank %d", info->name, info->rank, operand.rank);
-  give(settings, argument->element_setting, operand.element);
-  for (int axis = 0; axis < operand.rank; axis++)
-    give(settings, argument->extent_settings[axis], operand.shape[axis]);
+  if (operand->rank != info->rank)
+    return tile_fail(error, "%%%s must have rank %d, but has rank %d", info->name, info->rank, operand->rank);
+  give(settings, argument->element_setting, operand->element);
+  for (int axis = 0; axis < operand->rank; axis++)
+    give(settings, argument->extent_settings[axis], operand->shape[axis]);
   return true;
 }
 
@@ -92,7 +90,8 @@ static bool read_arguments(TileRequest *request, TileError *error) {
     return tile_fail_more(error, "), but got %zu", call->args ? call->arg_count : 0);
   }
   for (size_t i = 0; i < call->arg_count; i++)
-    if (!infer(&kernel->arguments[i], &call->args[i], &request->first, error))
+    if (!tile_operand_of_arg(&call->args[i], kernel->arguments[i].info.name, &request->operands[i], error) ||
+        !infer(&kernel->arguments[i], &request->operands[i], &request->first, error))
       return false;
   // A host number says little about the type that was meant, so it counts only when nothing else does.
   for (size_t i = 0; i < call->arg_count; i++) {

@@ -2,14 +2,17 @@
 #ifndef TILE_TOOLS_JIT_REQUEST_H
 #define TILE_TOOLS_JIT_REQUEST_H
 
-#include "runtime/contract/error.h"
+#include "runtime/contract/bind.h"
 #include "tools/jit/source.h"
 
 enum { TILE_MAX_JIT_PARAMS = 256, TILE_MAX_COMBINATIONS = 1024 };
 
+_Static_assert((int)TILE_MAX_FUNCTION_ARGUMENTS <= TILE_MAX_ARGUMENTS, "a kernel that parses fits a request");
+
 typedef struct TileRequest {
   const TileJitKernel *kernel;
   const TileJitCall *call;
+  TileOperand operands[TILE_MAX_ARGUMENTS];
   TileSettings first; // Combination 0, which has each setting's first candidate.
   int combinations;
   struct {

@@ -12,14 +12,13 @@ enum { ROUNDS = 8, ALIGNMENT = 256 };
 typedef struct Copy {
   uint64_t allocation; // 0 for an argument that is not copied.
   uint64_t from, to, bytes;
-  DLTensor tensor;
 } Copy;
 
 typedef struct Bench {
   const TileRequest *request;
-  const TileDevice *device;
+  TileDevice *device;
   TileArch arch;
-  TileArg args[TILE_MAX_ARGUMENTS];
+  TileRequest on_copies; // The request, with each output replaced by its copy.
   Copy copies[TILE_MAX_ARGUMENTS];
   uint64_t flush;
   size_t flush_bytes;
@@ -34,12 +33,10 @@ typedef struct Bench {
 static TileStatus add_copy(Bench *bench, int index) {
   const TileBound *bound = &bench->call.arguments[index];
   Copy *copy = &bench->copies[index];
-  *copy = (Copy){.from = bound->begin, .bytes = bound->end - bound->begin, .tensor = *bench->args[index].value.tensor};
+  *copy = (Copy){.from = bound->begin, .bytes = bound->end - bound->begin};
   TileStatus status = CALL(bench, cuMemAlloc, &copy->allocation, copy->bytes + ALIGNMENT);
   copy->to = copy->allocation + bound->begin % ALIGNMENT;
-  copy->tensor.data = (void *)(uintptr_t)(copy->to + (bound->bits - bound->begin));
-  copy->tensor.byte_offset = 0;
-  bench->args[index] = tile_arg_tensor(&copy->tensor);
+  bench->on_copies.operands[index].base = copy->to + (bound->bits - bound->begin);
   return status;
 }
 
@@ -48,7 +45,6 @@ static TileStatus set_up(Bench *bench) {
   TileStatus status = tile_check_memory(&bench->call, bench->device, bench->request->call->stream, &bench->error);
   for (int i = 0; i < contract->argument_count && status == TILE_OK; i++) {
     TileRole role = contract->arguments[i].role;
-    bench->args[i] = bench->request->call->args[i];
     if ((role == TILE_ROLE_OUT || role == TILE_ROLE_ACC) && bench->call.arguments[i].count)
       status = add_copy(bench, i);
   }
@@ -86,9 +82,9 @@ static TileStatus time_once(Bench *bench, int combination, float *best) {
   void *stream = bench->request->call->stream;
   TileInstance *instance = NULL;
   TileStatus status = TILE_OK;
-  if (tile_instance_bind(bench->request, combination, &instance, &bench->call) || (status = reset(bench, stream)) ||
+  if (tile_instance_bind(&bench->on_copies, combination, &instance, &bench->call) || (status = reset(bench, stream)) ||
       (status = CALL(bench, cuEventRecord, bench->start, stream)) ||
-      tile_instance_launch(instance, bench->arch, &bench->call, bench->args, stream))
+      tile_instance_launch(instance, bench->device, bench->arch, &bench->call, stream))
     return status;
   float elapsed = 0;
   if ((status = CALL(bench, cuEventRecord, bench->end, stream)) ||
@@ -113,14 +109,14 @@ static TileStatus time_all(Bench *bench, const bool *usable, float *milliseconds
   return status ? tile_jit_refuse(request->kernel, status, &bench->error) : TILE_OK;
 }
 
-TileStatus tile_time_combinations(const TileRequest *request, const TileDevice *device, TileArch arch,
-                                  const bool *usable, float *milliseconds) {
+TileStatus tile_time_combinations(const TileRequest *request, TileDevice *device, TileArch arch, const bool *usable,
+                                  float *milliseconds) {
   int first = 0;
   while (!usable[first])
     first++;
   for (int i = 0; i < request->combinations; i++)
     milliseconds[i] = INFINITY;
-  Bench bench = {.request = request, .device = device, .arch = arch};
+  Bench bench = {.request = request, .on_copies = *request, .device = device, .arch = arch};
   TileInstance *instance = NULL;
   TileStatus status = tile_instance_bind(request, first, &instance, &bench.call);
   if (status || bench.call.instances == 0)

@@ -66,7 +66,7 @@ static void sort_by_time(const float *milliseconds, int count, uint16_t *order) 
   }
 }
 
-static TileStatus measure(const TileRequest *request, const TileDevice *device, TileArch arch, TileKey key,
+static TileStatus measure(const TileRequest *request, TileDevice *device, TileArch arch, TileKey key,
                           Ranking *ranking) {
   bool usable[TILE_MAX_COMBINATIONS];
   float milliseconds[TILE_MAX_COMBINATIONS];

@@ -1,0 +1,81 @@
+#include "runtime/launch/queue.h"
+
+#include "runtime/launch/memory_check.h"
+
+static TileStatus encode_map(const TileCall *call, const TileTensorMap *map, const TileDevice *device,
+                             TileCudaTensorMap *encoded, TileError *error) {
+  // TMA only moves bits, so the element's width is all that matters.
+  static const int types[] = {[1] = TILE_CU_TENSOR_MAP_DATA_TYPE_UINT8,
+                              [2] = TILE_CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                              [4] = TILE_CU_TENSOR_MAP_DATA_TYPE_UINT32,
+                              [8] = TILE_CU_TENSOR_MAP_DATA_TYPE_UINT64};
+  static const uint8_t swizzles[] = {[0] = TILE_CU_TENSOR_MAP_SWIZZLE_NONE,
+                                     [32] = TILE_CU_TENSOR_MAP_SWIZZLE_32B,
+                                     [64] = TILE_CU_TENSOR_MAP_SWIZZLE_64B,
+                                     [128] = TILE_CU_TENSOR_MAP_SWIZZLE_128B};
+  static const uint32_t steps[TILE_MAX_MAP_RANK] = {1, 1, 1, 1, 1};
+  TileBoundMap bound;
+  tile_bind_map(call, map, &bound);
+  return TILE_CUDA(device, error, cuTensorMapEncodeTiled, encoded, types[bound.byte_strides[0]], (uint32_t)bound.rank,
+                   (void *)(uintptr_t)bound.base, bound.extents, bound.byte_strides + 1, bound.box, steps,
+                   TILE_CU_TENSOR_MAP_INTERLEAVE_NONE, swizzles[bound.swizzle_bytes],
+                   TILE_CU_TENSOR_MAP_L2_PROMOTION_L2_128B, TILE_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+static TileStatus queue(const TileCall *call, const TileEntry *entry, void *function, void *stream, TileError *error) {
+  const TileVariant *variant = entry->variant;
+  const TileDevice *device = entry->device;
+  TileCudaClusterAttribute cluster;
+  TileCudaLaunchConfig config = tile_launch_config(variant, &cluster);
+  config.stream = stream;
+  if (!tile_plan_grid(call, variant, entry->resident_blocks, config.grid, error))
+    return TILE_ERROR_ARGUMENT;
+
+  TileCudaTensorMap maps[TILE_MAX_TENSOR_MAPS];
+  for (int i = 0; i < variant->tensor_map_count; i++) {
+    TileStatus status = encode_map(call, &variant->tensor_maps[i], device, &maps[i], error);
+    if (status)
+      return status;
+  }
+  // The driver reads as many bytes of each value as the kernel takes, and the low ones come first.
+  uint64_t values[TILE_MAX_PARAMETERS];
+  void *pointers[TILE_MAX_PARAMETERS];
+  for (int i = 0; i < variant->parameter_count; i++) {
+    const TileParameter *parameter = &variant->parameters[i];
+    if (parameter->kind == TILE_PARAMETER_TENSOR_MAP) {
+      pointers[i] = &maps[parameter->index];
+    } else {
+      values[i] = tile_parameter_bits(call, variant, parameter);
+      pointers[i] = &values[i];
+    }
+  }
+  if (variant->cluster > 1)
+    return TILE_CUDA(device, error, cuLaunchKernelEx, &config, function, pointers, NULL);
+  return TILE_CUDA(device, error, cuLaunchKernel, function, config.grid[0], config.grid[1], config.grid[2],
+                   config.block[0], 1, 1, config.shared_bytes, stream, pointers, NULL);
+}
+
+static TileStatus launch_in_scope(const TileKernel *kernel, const TileCall *call, const TileDeviceScope *scope,
+                                  void *stream, TileError *error) {
+  TileStatus status = tile_check_memory(call, scope->device, stream, error);
+  if (status)
+    return status;
+  const TileVariant *variant = tile_choose_variant(call, scope->device->sm, error);
+  if (!variant)
+    return TILE_ERROR_NOT_FOUND;
+  const TileEntry *entry = NULL;
+  if ((status = tile_kernel_entry(kernel, variant, scope->device, &entry, error)))
+    return status;
+  return queue(call, entry, scope->primary ? entry->function : entry->kernel, stream, error);
+}
+
+TileStatus tile_queue_call(const TileKernel *kernel, const TileCall *call, TileDevice *device, void *stream,
+                           TileError *error) {
+  TileDeviceScope scope;
+  TileStatus status = tile_device_enter(device, &scope, error);
+  if (status)
+    return status;
+  status = launch_in_scope(kernel, call, &scope, stream, error);
+  tile_device_leave(&scope);
+  return status;
+}
