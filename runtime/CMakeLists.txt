@@ -1,6 +1,6 @@
 tile_add_library(TileContract
   contract/bind.c contract/checks.c contract/contract.c contract/decode.c contract/encode.c contract/error.c
-  contract/file.c contract/overlap.c contract/scalar.c contract/variant.c)
+  contract/facts.c contract/file.c contract/overlap.c contract/scalar.c contract/variant.c)
 
 # What the JIT shares with the launch library.
 tile_add_library(TileDriver launch/arguments.c launch/driver.c launch/entry.c launch/memory_check.c launch/module.c

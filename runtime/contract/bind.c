@@ -2,19 +2,19 @@
 #include "runtime/contract/bind.h"
 
 #include "runtime/contract/checks.h"
+#include "runtime/contract/facts.h"
 #include "runtime/contract/overlap.h"
 #include "runtime/contract/scalar.h"
-
-#include <stdlib.h>
 
 static bool bind_scalar(const TileContractArgument *argument, const TileOperand *operand, TileBound *bound,
                         TileError *error) {
   const char *type = tile_element_name(argument->element);
   int width = tile_element_bits(argument->element);
   uint64_t mask = UINT64_MAX >> (64 - width);
-  int64_t integer = operand->integer;
   if (operand->kind == TILE_OPERAND_TENSOR)
     return tile_fail(error, "%%%s must be an %s scalar, but is a tensor", argument->name, type);
+  int64_t integer = operand->integer;
+  bound->facts = (TileTensorFacts){.unit_axis = -1};
   if (operand->kind == TILE_OPERAND_BITS) {
     bound->bits = (uint64_t)integer & mask;
   } else if (tile_element_is_float(argument->element)) {
@@ -31,109 +31,124 @@ static bool bind_scalar(const TileContractArgument *argument, const TileOperand 
   return true;
 }
 
-static bool bind_extent(TileCall *call, const TileContractArgument *argument, int axis, int64_t extent,
-                        TileError *error) {
+static bool refuse_extent(const TileCall *call, const TileContractArgument *argument, int axis, int64_t extent,
+                          TileError *error) {
   TileContractExtent wanted = argument->extents[axis];
   if (extent < 0 || extent >= TILE_COUNT_LIMIT)
     return tile_fail(error, "%%%s has extent %lld on axis %d, outside 0 to 2^48 - 1", argument->name, (long long)extent,
                      axis);
   if (wanted.size < 0)
-    return extent == wanted.number || tile_fail(error, "%%%s must have extent %lld on axis %d, but has %lld",
-                                                argument->name, (long long)wanted.number, axis, (long long)extent);
-  int64_t *size = &call->sizes[wanted.size];
-  if (*size < 0)
-    *size = extent;
-  if (*size == extent)
-    return true;
+    return tile_fail(error, "%%%s must have extent %lld on axis %d, but has %lld", argument->name,
+                     (long long)wanted.number, axis, (long long)extent);
   int source_axis = 0;
   const TileContractArgument *source = tile_size_source(call->contract, wanted.size, &source_axis);
   return tile_fail(error, "%s is %lld on axis %d of %%%s, but %lld on axis %d of %%%s",
-                   call->contract->size_names[wanted.size], (long long)*size, source_axis, source->name,
-                   (long long)extent, axis, argument->name);
+                   call->contract->size_names[wanted.size], (long long)call->sizes[wanted.size], source_axis,
+                   source->name, (long long)extent, axis, argument->name);
 }
 
-static bool bind_shape(TileCall *call, const TileContractArgument *argument, const TileOperand *operand,
-                       TileBound *bound, TileError *error) {
-  bool empty = false, overflow = false;
-  bound->count = 1;
-  for (int axis = 0; axis < argument->rank; axis++) {
-    int64_t extent = operand->shape[axis];
-    if (!bind_extent(call, argument, axis, extent, error))
-      return false;
-    bound->shape[axis] = extent;
-    call->small &= extent < TILE_SMALL_LIMIT;
-    empty |= extent == 0;
-    overflow |= __builtin_mul_overflow(bound->count, extent, &bound->count);
+static bool bind_shape(TileCall *call, const TileContractArgument *argument, const int64_t *shape, TileBound *bound,
+                       TileError *error) {
+  int64_t count = 1;
+  for (int axis = 0, rank = argument->rank; axis < rank; axis++) {
+    int64_t extent = bound->shape[axis] = shape[axis];
+    TileContractExtent wanted = argument->extents[axis];
+    if (wanted.size >= 0 && call->sizes[wanted.size] < 0)
+      call->sizes[wanted.size] = extent;
+    if (extent < 0 || extent >= TILE_COUNT_LIMIT || extent != tile_call_extent(call, wanted))
+      return refuse_extent(call, argument, axis, extent, error);
+    // A later extent of 0 can still empty the tensor.
+    if (__builtin_mul_overflow(count, extent, &count))
+      count = INT64_MAX;
   }
-  if (!empty && (overflow || bound->count >= TILE_COUNT_LIMIT))
-    return tile_fail(error, "%%%s has 2^48 elements or more", argument->name);
-  call->small &= bound->count < TILE_SMALL_LIMIT;
-  return true;
+  bound->count = count;
+  return count < TILE_COUNT_LIMIT || tile_fail(error, "%%%s has 2^48 elements or more", argument->name);
 }
 
-static void bind_empty(const TileContractArgument *argument, TileBound *bound) {
-  for (int axis = 0; axis < argument->rank; axis++)
+static void bind_empty(TileCall *call, const TileContractArgument *argument, TileBound *bound) {
+  for (int axis = 0; axis < argument->rank; axis++) {
     bound->strides[axis] = 0;
+    call->small &= bound->shape[axis] < TILE_SMALL_LIMIT;
+  }
   bound->bits = bound->begin = bound->end = 0;
-  bound->free_axes = bound->unit_axes = bound->aligned_axes = (uint8_t)((1U << argument->rank) - 1);
   bound->dense = true;
+  bound->facts = tile_strongest_facts(argument, bound);
+}
+
+static void bind_strides(const int64_t *strides, int rank, TileBound *bound) {
+  int64_t row_major = 1;
+  bound->dense = true;
+  for (int axis = rank - 1; axis >= 0; axis--) {
+    int64_t extent = bound->shape[axis], stride = strides ? strides[axis] : row_major;
+    if (extent == 1)
+      stride = 0;
+    else if (stride != row_major)
+      bound->dense = false;
+    bound->strides[axis] = stride;
+    row_major *= extent;
+  }
+}
+
+// Finds the bytes that a tensor with any strides reaches, and its facts.
+__attribute__((noinline)) static bool bind_span(TileCall *call, const TileContractArgument *argument, TileBound *bound,
+                                                TileError *error) {
+  int64_t bytes = tile_element_bytes(argument->element), above = 0, below = 0;
+  for (int axis = argument->rank - 1; axis >= 0; axis--) {
+    int64_t extent = bound->shape[axis], stride = bound->strides[axis], reach = 0;
+    if (__builtin_mul_overflow(stride, (extent - 1) * bytes, &reach) || reach <= -TILE_SPAN_LIMIT ||
+        reach >= TILE_SPAN_LIMIT)
+      return tile_fail(error, "%%%s has stride %lld and extent %lld on axis %d, which leave the address space",
+                       argument->name, (long long)stride, (long long)extent, axis);
+    if (reach < 0)
+      below -= reach;
+    else
+      above += reach;
+  }
+  uint64_t base = bound->bits;
+  if (above + below >= TILE_SPAN_LIMIT || (uint64_t)below >= base ||
+      __builtin_add_overflow(base, (uint64_t)(above + bytes), &bound->end))
+    return tile_fail(error, "%%%s reaches %lld bytes below and %lld above its base 0x%llx, outside the address space",
+                     argument->name, (long long)below, (long long)above, (unsigned long long)base);
+  bound->begin = base - (uint64_t)below;
+  call->small &= bound->count < TILE_SMALL_LIMIT && below == 0 && above + bytes < TILE_SMALL_LIMIT * bytes;
+  bound->facts = tile_strongest_facts(argument, bound);
+  return true;
 }
 
 static bool bind_memory(TileCall *call, const TileContractArgument *argument, const TileOperand *operand,
                         TileBound *bound, TileError *error) {
-  int64_t bytes = tile_element_bytes(argument->element);
+  int bytes = tile_element_bytes(argument->element), rank = argument->rank;
   uint64_t base = operand->base;
   if (base == 0)
     return tile_fail(error, "%%%s has %lld elements, but a null base", argument->name, (long long)bound->count);
   if (base & (uint64_t)(bytes - 1))
     return tile_fail(error, "%%%s has the misaligned base 0x%llx, but %s needs a multiple of %d", argument->name,
-                     (unsigned long long)base, tile_element_name(argument->element), (int)bytes);
-  unsigned free_axes = 0, unit_axes = 0, aligned_axes = 0;
-  int64_t row_major = 1, above = 0, below = 0;
-  bound->dense = true;
-  for (int axis = argument->rank - 1; axis >= 0; axis--) {
-    int64_t extent = bound->shape[axis], reach = 0;
-    int64_t stride = extent == 1 ? 0 : operand->strides ? operand->strides[axis] : row_major;
-    if (__builtin_mul_overflow(stride, (extent - 1) * bytes, &reach) || reach <= -TILE_SPAN_LIMIT ||
-        reach >= TILE_SPAN_LIMIT)
-      return tile_fail(error, "%%%s has stride %lld and extent %lld on axis %d, which leave the address space",
-                       argument->name, (long long)stride, (long long)extent, axis);
-    *(reach < 0 ? &below : &above) += llabs(reach);
-    bound->strides[axis] = stride;
-    bound->dense &= extent == 1 || stride == row_major;
-    free_axes |= (unsigned)(extent == 1) << axis;
-    unit_axes |= (unsigned)(stride == 1) << axis;
-    aligned_axes |= (unsigned)(stride > 0 && stride * bytes % 16 == 0) << axis;
-    row_major *= extent;
-  }
-  if (above + below >= TILE_SPAN_LIMIT || (uint64_t)below >= base ||
-      __builtin_add_overflow(base, (uint64_t)(above + bytes), &bound->end))
-    return tile_fail(error, "%%%s reaches %lld bytes below and %lld above its base 0x%llx, outside the address space",
-                     argument->name, (long long)below, (long long)above, (unsigned long long)base);
-  bound->bits = base;
-  bound->begin = base - (uint64_t)below;
-  bound->free_axes = (uint8_t)free_axes;
-  bound->unit_axes = (uint8_t)(unit_axes | free_axes);
-  bound->aligned_axes = (uint8_t)(aligned_axes | free_axes);
-  call->small &= below == 0 && above + bytes < TILE_SMALL_LIMIT * bytes;
+                     (unsigned long long)base, tile_element_name(argument->element), bytes);
+  bind_strides(operand->strides, rank, bound);
+  // Most tensors are dense and small, and their span and facts follow from the count.
+  bound->bits = bound->begin = base;
+  bound->end = base + (uint64_t)(bound->count * bytes);
+  if (!bound->dense || rank == 0 || bound->count >= TILE_SMALL_LIMIT || bound->end < base)
+    return bind_span(call, argument, bound, error);
+  bound->facts = tile_dense_facts(bound, rank, bytes);
   return true;
 }
 
 static bool bind_tensor(TileCall *call, const TileContractArgument *argument, const TileOperand *operand,
                         TileBound *bound, TileError *error) {
-  const char *type = tile_element_name(argument->element);
   if (operand->kind != TILE_OPERAND_TENSOR)
-    return tile_fail(error, "%%%s must be a tensor of %s, but is a scalar", argument->name, type);
+    return tile_fail(error, "%%%s must be a tensor of %s, but is a scalar", argument->name,
+                     tile_element_name(argument->element));
   if (operand->element != argument->element)
-    return tile_fail(error, "%%%s must have %s elements, but has %s", argument->name, type,
-                     tile_element_name(operand->element));
+    return tile_fail(error, "%%%s must have %s elements, but has %s", argument->name,
+                     tile_element_name(argument->element), tile_element_name(operand->element));
   if (operand->rank != argument->rank)
     return tile_fail(error, "%%%s must have rank %d, but has rank %d", argument->name, argument->rank, operand->rank);
-  if (!bind_shape(call, argument, operand, bound, error))
+  if (!bind_shape(call, argument, operand->shape, bound, error))
     return false;
   if (bound->count > 0)
     return bind_memory(call, argument, operand, bound, error);
-  bind_empty(argument, bound);
+  bind_empty(call, argument, bound);
   return true;
 }
 

@@ -33,15 +33,14 @@ typedef struct TileOperand {
 
 // An argument that passed its checks.
 typedef struct TileBound {
-  uint64_t bits; // A tensor's base (0 if it is empty), or a scalar's bits, zero-extended.
+  uint64_t bits;         // A tensor's base (0 if it is empty), or a scalar's bits, zero-extended.
+  TileTensorFacts facts; // The strongest that hold.
   // The rest describes a tensor.
   int64_t shape[TILE_MAX_RANK];
   int64_t strides[TILE_MAX_RANK]; // In elements; 0 where no step is ever taken (extent 1, or an empty tensor).
   int64_t count;
   uint64_t begin, end; // Every element's bytes lie in [begin, end).
-  // Bit masks of axes: where the stride is free to choose, is 1 (or free), is a multiple of 16 bytes (or free).
-  uint8_t free_axes, unit_axes, aligned_axes;
-  bool dense;
+  bool dense;          // Row-major and contiguous, or empty.
 } TileBound;
 
 typedef struct TileCall {
@@ -64,6 +63,9 @@ static inline int64_t tile_call_extent(const TileCall *call, TileContractExtent 
 // The strongest facts that hold of a call, and whether given ones do.
 void tile_call_facts(const TileCall *call, TileFacts *facts);
 bool tile_facts_hold(const TileCall *call, const TileFacts *facts);
+
+// Leaves the call with no facts, as if the binder had found none.
+void tile_call_forget_facts(TileCall *call);
 
 // Whether a variant can run a call: its facts hold, and its blocks and tensor maps are within their limits.
 bool tile_variant_accepts(const TileCall *call, const TileVariant *variant);

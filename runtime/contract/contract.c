@@ -30,10 +30,6 @@ TileArchName tile_arch_name(TileArch arch) {
   return name;
 }
 
-bool tile_arch_runs_on(TileArch arch, int sm) {
-  return arch.sm == sm || (!arch.specific && arch.sm / 10 == sm / 10 && arch.sm < sm);
-}
-
 static bool within(int64_t value, int64_t least, int64_t greatest, const char *what, TileError *error) {
   return (value >= least && value <= greatest) || tile_fail(error, "%s is %lld, outside %lld to %lld", what,
                                                             (long long)value, (long long)least, (long long)greatest);

@@ -205,6 +205,8 @@ bool tile_arch_parse(const char *text, TileArch *arch);
 TileArchName tile_arch_name(TileArch arch);
 
 // Whether a cubin for `arch` runs on a device of compute capability `sm` (90 for 9.0).
-bool tile_arch_runs_on(TileArch arch, int sm);
+static inline bool tile_arch_runs_on(TileArch arch, int sm) {
+  return arch.sm == sm || (!arch.specific && arch.sm / 10 == sm / 10 && arch.sm < sm);
+}
 
 #endif

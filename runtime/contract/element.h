@@ -50,6 +50,11 @@ static inline bool tile_element_is_float(TileElement element) {
 }
 
 // The size in memory, where an i1 takes a byte.
-static inline int tile_element_bytes(TileElement element) { return (tile_element_bits(element) + 7) / 8; }
+static inline int tile_element_bytes(TileElement element) {
+#define X(id, name, bits, is_float) ((bits) + 7) / 8,
+  static const unsigned char sizes[] = {TILE_ELEMENTS(X)};
+#undef X
+  return sizes[element];
+}
 
 #endif

@@ -115,9 +115,7 @@ static TileOverlap solve(Sum *sum, int64_t target) {
   return search(sum, sum->count, target);
 }
 
-TileOverlap tile_overlaps_itself(const TileBound *tensor, const TileContractArgument *type) {
-  if (tensor->dense)
-    return TILE_OVERLAP_NO;
+TileOverlap tile_search_own_overlap(const TileBound *tensor, const TileContractArgument *type) {
   for (int axis = 0; axis < type->rank; axis++)
     if (tensor->strides[axis] == 0 && tensor->shape[axis] > 1)
       return TILE_OVERLAP_YES;
@@ -142,10 +140,8 @@ TileOverlap tile_overlaps_itself(const TileBound *tensor, const TileContractArgu
   return TILE_OVERLAP_NO;
 }
 
-TileOverlap tile_overlaps(const TileBound *a, const TileContractArgument *a_type, const TileBound *b,
-                          const TileContractArgument *b_type) {
-  if (a->begin >= b->end || b->begin >= a->end)
-    return TILE_OVERLAP_NO;
+TileOverlap tile_search_overlap(const TileBound *a, const TileContractArgument *a_type, const TileBound *b,
+                                const TileContractArgument *b_type) {
   // A shared byte lies some way above a's first byte and some way below b's last, and the two ways add up.
   int a_bytes = tile_element_bytes(a_type->element), b_bytes = tile_element_bytes(b_type->element);
   Sum sum = {.count = 0};

@@ -12,11 +12,20 @@
 
 typedef enum TileOverlap { TILE_OVERLAP_NO, TILE_OVERLAP_YES, TILE_OVERLAP_UNDECIDED } TileOverlap;
 
+// The searches behind the next two.
+TileOverlap tile_search_own_overlap(const TileBound *tensor, const TileContractArgument *type);
+TileOverlap tile_search_overlap(const TileBound *a, const TileContractArgument *a_type, const TileBound *b,
+                                const TileContractArgument *b_type);
+
 // Whether two indices of one tensor name the same element.
-TileOverlap tile_overlaps_itself(const TileBound *tensor, const TileContractArgument *type);
+static inline TileOverlap tile_overlaps_itself(const TileBound *tensor, const TileContractArgument *type) {
+  return tensor->dense ? TILE_OVERLAP_NO : tile_search_own_overlap(tensor, type);
+}
 
 // Whether a byte belongs to both tensors.
-TileOverlap tile_overlaps(const TileBound *a, const TileContractArgument *a_type, const TileBound *b,
-                          const TileContractArgument *b_type);
+static inline TileOverlap tile_overlaps(const TileBound *a, const TileContractArgument *a_type, const TileBound *b,
+                                        const TileContractArgument *b_type) {
+  return a->begin >= b->end || b->begin >= a->end ? TILE_OVERLAP_NO : tile_search_overlap(a, a_type, b, b_type);
+}
 
 #endif

@@ -1,62 +1,17 @@
 // The second half of bind.h: from a checked call to a variant, its grid and its parameters.
-#include "runtime/contract/bind.h"
+#include "runtime/contract/facts.h"
 
 enum { MAX_GRID_X = INT32_MAX, MAX_GRID_YZ = 65535 };
 
 static int64_t ceil_divide(int64_t a, int64_t b) { return a ? (a - 1) / b + 1 : 0; }
 
-// The TileFact bits that hold if `unit_axis`, which has stride 1 or is -1, is taken as the unit axis.
-static unsigned tensor_flags(const TileContractArgument *argument, const TileBound *bound, int unit_axis) {
-  unsigned others = ((1U << argument->rank) - 1) & ~(unit_axis < 0 ? 0 : 1U << unit_axis);
-  bool whole_rows = unit_axis >= 0 && bound->shape[unit_axis] * tile_element_bytes(argument->element) % 16 == 0;
-  return (bound->dense && unit_axis == argument->rank - 1 ? TILE_FACT_DENSE : 0) |
-         (bound->bits % 16 == 0 ? TILE_FACT_BASE16 : 0) | (others & ~bound->aligned_axes ? 0 : TILE_FACT_STRIDES16) |
-         (whole_rows ? TILE_FACT_EXTENT16 : 0) | (bound->count ? TILE_FACT_NONEMPTY : 0);
-}
-
-// Prefers an axis that really is contiguous to one that merely has extent 1, and a later axis to an earlier.
-static int best_unit_axis(const TileContractArgument *argument, const TileBound *bound) {
-  if (bound->dense)
-    return argument->rank - 1;
-  unsigned real = bound->unit_axes & ~(unsigned)bound->free_axes;
-  unsigned axes = real ? real : bound->unit_axes;
-  return axes ? 31 - __builtin_clz(axes) : -1;
-}
-
-void tile_call_facts(const TileCall *call, TileFacts *facts) {
-  *facts = tile_no_facts();
-  facts->small = call->small;
-  for (int i = 0; i < call->contract->argument_count; i++) {
-    const TileContractArgument *argument = &call->contract->arguments[i];
-    if (argument->role == TILE_ROLE_SCALAR)
-      continue;
-    int unit_axis = best_unit_axis(argument, &call->arguments[i]);
-    facts->arguments[i] =
-        (TileTensorFacts){(int8_t)unit_axis, (uint8_t)tensor_flags(argument, &call->arguments[i], unit_axis)};
-  }
-}
-
-bool tile_facts_hold(const TileCall *call, const TileFacts *facts) {
-  if (facts->small && !call->small)
-    return false;
-  for (int i = 0; i < call->contract->argument_count; i++) {
-    const TileContractArgument *argument = &call->contract->arguments[i];
-    TileTensorFacts wanted = facts->arguments[i];
-    if (argument->role == TILE_ROLE_SCALAR)
-      continue;
-    if (wanted.unit_axis >= 0 && !(call->arguments[i].unit_axes >> wanted.unit_axis & 1))
-      return false;
-    if (wanted.flags & ~tensor_flags(argument, &call->arguments[i], wanted.unit_axis))
-      return false;
-  }
-  return true;
-}
-
 // The number of blocks that cover the grid, or INT64_MAX if that overflows.
-static int64_t count_blocks(const TileCall *call, const TileVariant *variant) {
+static inline int64_t count_blocks(const TileCall *call, const TileVariant *variant) {
   int64_t blocks = call->instances ? variant->cluster : 0;
   for (int axis = 0; axis < call->contract->grid_rank; axis++) {
-    int64_t items = ceil_divide(tile_call_extent(call, call->contract->grid[axis].extent), variant->by[axis]);
+    const TileGridAxis *grid = &call->contract->grid[axis];
+    int64_t by = variant->by[axis];
+    int64_t items = by == grid->by ? call->grid[axis] : ceil_divide(tile_call_extent(call, grid->extent), by);
     if (__builtin_mul_overflow(blocks, items, &blocks))
       return INT64_MAX;
   }
@@ -73,13 +28,14 @@ bool tile_bind_map(const TileCall *call, const TileTensorMap *map, TileBoundMap 
     return false;
   for (int i = 0; i < map->rank; i++) {
     int axis = map->axes[i];
-    if (!((i == 0 ? tensor->unit_axes : tensor->aligned_axes) >> axis & 1) || tensor->shape[axis] > INT32_MAX)
+    if (!(i == 0 ? tile_axis_is_unit(tensor, axis) : tile_axis_is_aligned(tensor, axis, (int)bytes)) ||
+        tensor->shape[axis] > INT32_MAX)
       return false;
     bound->extents[i] = (uint64_t)tensor->shape[axis];
     bound->box[i] = (uint32_t)map->box[i];
     if (i == 0)
       bound->byte_strides[i] = bytes;
-    else if (tensor->free_axes >> axis & 1) // Any stride will do, and the driver's manual wants them to nest.
+    else if (tile_axis_is_free(tensor, axis)) // Any stride will do, and the driver's manual wants them to nest.
       bound->byte_strides[i] = (tensor->end - tensor->begin + 15) / 16 * 16;
     else
       bound->byte_strides[i] = (uint64_t)tensor->strides[axis] * bytes;
@@ -153,7 +109,7 @@ bool tile_plan_grid(const TileCall *call, const TileVariant *variant, int64_t re
 static int64_t stride_to_pass(const TileCall *call, const TileVariant *variant, int index, int axis) {
   const TileBound *tensor = &call->arguments[index];
   TileTensorFacts facts = variant->facts.arguments[index];
-  if (!(tensor->free_axes >> axis & 1))
+  if (!tile_axis_is_free(tensor, axis))
     return tensor->strides[axis];
   if (axis == facts.unit_axis)
     return 1;

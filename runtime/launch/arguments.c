@@ -13,37 +13,13 @@ static const DLDataType dtypes[TILE_ELEMENT_COUNT] = {
 
 DLDataType tile_dtype_of_element(TileElement element) { return dtypes[element]; }
 
-bool tile_element_of_dtype(DLDataType dtype, TileElement *element) {
-  // The width picks among a code's types, and the table then confirms the guess.
-  int doublings = __builtin_ctz(dtype.bits | 64U) - 3;
-  switch (dtype.code) {
-  case kDLInt:
-  case kDLUInt: *element = doublings > 0 ? (TileElement)(TILE_I8 + doublings) : TILE_I8; break;
-  case kDLFloat: *element = doublings == 2 ? TILE_F32 : doublings == 3 ? TILE_F64 : TILE_F16; break;
-  case kDLBfloat: *element = TILE_BF16; break;
-  case TILE_DL_BOOL: *element = TILE_I1; break;
-  case TILE_DL_F8E4M3FN: *element = TILE_F8E4M3FN; break;
-  case TILE_DL_F8E5M2: *element = TILE_F8E5M2; break;
-  default: return false;
-  }
-  return dtypes[*element].bits == dtype.bits && dtype.lanes == 1;
-}
-
-bool tile_operand_of_arg(const TileArg *arg, const char *name, TileOperand *operand, TileError *error) {
-  switch (arg->kind) {
-  case TILE_ARG_INT: *operand = (TileOperand){.kind = TILE_OPERAND_INTEGER, .integer = arg->value.integer}; return true;
-  case TILE_ARG_BITS: *operand = (TileOperand){.kind = TILE_OPERAND_BITS, .integer = arg->value.integer}; return true;
-  case TILE_ARG_FLOAT: *operand = (TileOperand){.kind = TILE_OPERAND_REAL, .real = arg->value.real}; return true;
-  case TILE_ARG_TENSOR: break;
-  default: return tile_fail(error, "%%%s has the unknown TileArgKind %d", name, (int)arg->kind);
-  }
+bool tile_refuse_arg(const TileArg *arg, const char *name, TileError *error) {
+  if (arg->kind != TILE_ARG_TENSOR)
+    return tile_fail(error, "%%%s has the unknown TileArgKind %d", name, (int)arg->kind);
   const DLTensor *tensor = arg->value.tensor;
   if (!tensor || (tensor->ndim > 0 && !tensor->shape))
     return tile_fail(error, "%%%s has a null %s", name, tensor ? "shape" : "DLTensor");
-  *operand = (TileOperand){.rank = tensor->ndim, .shape = tensor->shape, .strides = tensor->strides};
-  operand->base = tensor->data ? (uintptr_t)tensor->data + tensor->byte_offset : 0;
-  return tile_element_of_dtype(tensor->dtype, &operand->element) ||
-         tile_fail(error, "%%%s has an element type that tile lacks: DLPack code %d with %d bits and %d lanes", name,
+  return tile_fail(error, "%%%s has an element type that tile lacks: DLPack code %d with %d bits and %d lanes", name,
                    tensor->dtype.code, tensor->dtype.bits, tensor->dtype.lanes);
 }
 
@@ -59,21 +35,13 @@ bool tile_bind_args(TileCall *call, const TileContract *contract, const TileArg 
   return tile_bind(call, contract, count ? operands : NULL, (int)count, error);
 }
 
-bool tile_vote_device(TileDeviceVote *vote, const TileArg *arg, const char *name, TileError *error) {
-  if (arg->kind != TILE_ARG_TENSOR)
-    return true;
-  DLDevice device = arg->value.tensor->device;
-  if (device.device_type == kDLCUDAManaged) // Every GPU can reach it.
-    return true;
+bool tile_refuse_device(TileDeviceVote vote, DLDevice device, const char *name, TileError *error) {
   if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost)
     return tile_fail(error, "%%%s must be in GPU memory, but is in host memory", name);
   if (device.device_type != kDLCUDA)
     return tile_fail(error, "%%%s must be on a CUDA device, but has the DLPack device type %d", name,
                      (int)device.device_type);
-  if (!vote->first)
-    *vote = (TileDeviceVote){device.device_id, name};
-  return device.device_id == vote->ordinal || tile_fail(error, "%%%s is on GPU %d, but %%%s is on GPU %d", vote->first,
-                                                        vote->ordinal, name, device.device_id);
+  return tile_fail(error, "%%%s is on GPU %d, but %%%s is on GPU %d", vote.first, vote.ordinal, name, device.device_id);
 }
 
 bool tile_fill_struct(void *object, const void *complete, size_t size, const char *type, TileError *error) {

@@ -1,4 +1,5 @@
-// From the public API's arguments, which are DLPack tensors and scalars, to the binder's operands.
+// From the public API's arguments, which are DLPack tensors and scalars, to the binder's operands. What runs for each
+// argument of each launch is inline, and its refusals are not.
 #ifndef TILE_RUNTIME_LAUNCH_ARGUMENTS_H
 #define TILE_RUNTIME_LAUNCH_ARGUMENTS_H
 
@@ -6,11 +7,51 @@
 
 #include <tile/runtime.h>
 
-bool tile_element_of_dtype(DLDataType dtype, TileElement *element);
 DLDataType tile_dtype_of_element(TileElement element);
 
+static inline bool tile_element_of_dtype(DLDataType dtype, TileElement *element) {
+  // By code and by bytes: the element plus 1, or 0 for none.
+  static const uint8_t elements[TILE_DL_F8E5M2 + 1][16] = {
+      [kDLInt] = {[1] = TILE_I8 + 1, [2] = TILE_I16 + 1, [4] = TILE_I32 + 1, [8] = TILE_I64 + 1},
+      [kDLUInt] = {[1] = TILE_I8 + 1, [2] = TILE_I16 + 1, [4] = TILE_I32 + 1, [8] = TILE_I64 + 1},
+      [kDLFloat] = {[2] = TILE_F16 + 1, [4] = TILE_F32 + 1, [8] = TILE_F64 + 1},
+      [kDLBfloat] = {[2] = TILE_BF16 + 1},
+      [TILE_DL_BOOL] = {[1] = TILE_I1 + 1},
+      [TILE_DL_F8E4M3FN] = {[1] = TILE_F8E4M3FN + 1},
+      [TILE_DL_F8E5M2] = {[1] = TILE_F8E5M2 + 1},
+  };
+  if (dtype.code > TILE_DL_F8E5M2 || dtype.bits & ~(15U * 8) || dtype.lanes != 1 ||
+      !elements[dtype.code][dtype.bits / 8])
+    return false;
+  *element = (TileElement)(elements[dtype.code][dtype.bits / 8] - 1);
+  return true;
+}
+
+bool tile_refuse_arg(const TileArg *arg, const char *name, TileError *error) __attribute__((cold));
+
 // Converts one argument. A refusal calls it `name`.
-bool tile_operand_of_arg(const TileArg *arg, const char *name, TileOperand *operand, TileError *error);
+static inline bool tile_operand_of_arg(const TileArg *arg, const char *name, TileOperand *operand, TileError *error) {
+  if (arg->kind == TILE_ARG_TENSOR) {
+    const DLTensor *tensor = arg->value.tensor;
+    if (tensor && (tensor->shape || tensor->ndim <= 0) && tile_element_of_dtype(tensor->dtype, &operand->element)) {
+      operand->kind = TILE_OPERAND_TENSOR;
+      operand->rank = tensor->ndim;
+      operand->base = tensor->data ? (uintptr_t)tensor->data + tensor->byte_offset : 0;
+      operand->shape = tensor->shape;
+      operand->strides = tensor->strides;
+      return true;
+    }
+  } else if (arg->kind == TILE_ARG_INT || arg->kind == TILE_ARG_BITS) {
+    TileOperandKind kind = arg->kind == TILE_ARG_INT ? TILE_OPERAND_INTEGER : TILE_OPERAND_BITS;
+    *operand = (TileOperand){.kind = kind, .integer = arg->value.integer};
+    return true;
+  } else if (arg->kind == TILE_ARG_FLOAT) {
+    *operand = (TileOperand){.kind = TILE_OPERAND_REAL, .real = arg->value.real};
+    return true;
+  }
+  tile_refuse_arg(arg, name, error);
+  return false;
+}
 
 // Converts the arguments and binds them. It does not look at where the tensors are.
 bool tile_bind_args(TileCall *call, const TileContract *contract, const TileArg *args, size_t count, TileError *error);
@@ -21,8 +62,19 @@ typedef struct TileDeviceVote {
   const char *first; // The argument that decided.
 } TileDeviceVote;
 
+bool tile_refuse_device(TileDeviceVote vote, DLDevice device, const char *name, TileError *error) __attribute__((cold));
+
 // Takes one converted argument into account. Refuses host memory, and a second device.
-bool tile_vote_device(TileDeviceVote *vote, const TileArg *arg, const char *name, TileError *error);
+static inline bool tile_vote_device(TileDeviceVote *vote, const TileArg *arg, const char *name, TileError *error) {
+  if (arg->kind != TILE_ARG_TENSOR)
+    return true;
+  DLDevice device = arg->value.tensor->device;
+  if (device.device_type == kDLCUDA && !vote->first)
+    *vote = (TileDeviceVote){device.device_id, name};
+  // Every GPU can reach managed memory.
+  return (device.device_type == kDLCUDA && device.device_id == vote->ordinal) || device.device_type == kDLCUDAManaged ||
+         tile_refuse_device(*vote, device, name, error);
+}
 
 // The stream of `options`, which may be NULL. Refuses a `size` that is too small, or fields that it does not know.
 bool tile_read_launch_options(const TileLaunchOptions *options, void **stream, TileError *error);

@@ -36,9 +36,7 @@ static void describe_failure(int result, const char *call, TileError *error) {
   tile_fail(error, "%s failed with %s (%d): %s", call, name ? name : "an unknown error", result, text ? text : "");
 }
 
-TileStatus tile_driver_status(const TileDevice *device, int result, const char *call, TileError *error) {
-  if (result == 0)
-    return TILE_OK;
+TileStatus tile_driver_failure(const TileDevice *device, int result, const char *call, TileError *error) {
   describe_failure(result, call, error);
   tile_fail_more(error, ", on GPU %d", device->ordinal);
   return result == TILE_CU_ERROR_OUT_OF_MEMORY ? TILE_ERROR_MEMORY : TILE_ERROR_DRIVER;

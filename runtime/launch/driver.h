@@ -21,7 +21,11 @@ TileStatus tile_driver_device_count(int *count, TileError *error);
 TileStatus tile_driver_device(int ordinal, TileDevice **device, TileError *error);
 
 // Turns the result of the named driver call into a status and a message.
-TileStatus tile_driver_status(const TileDevice *device, int result, const char *call, TileError *error);
+TileStatus tile_driver_failure(const TileDevice *device, int result, const char *call, TileError *error)
+    __attribute__((cold));
+static inline TileStatus tile_driver_status(const TileDevice *device, int result, const char *call, TileError *error) {
+  return result ? tile_driver_failure(device, result, call, error) : TILE_OK;
+}
 #define TILE_CUDA(device, error, call, ...) tile_driver_status(device, (device)->cuda->call(__VA_ARGS__), #call, error)
 
 // A stretch of code in which a context of the device is current.

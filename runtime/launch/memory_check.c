@@ -20,60 +20,82 @@ static bool find_in_capture(const TileCuda *cuda, void *stream, uint64_t address
   return holds && found->location_type == TILE_CU_MEM_LOCATION_TYPE_DEVICE;
 }
 
-// Checks one address, and gives the end of the allocation that holds it.
-static TileStatus check_address(const TileDevice *device, void *stream, const char *name, uint64_t address,
-                                uint64_t *end, TileError *error) {
+// What the driver knows of an address. It leaves zeros for one that it does not know.
+typedef struct Place {
+  int type, ordinal;
+  uint64_t start, size; // Of the allocation.
+} Place;
+
+static inline TileStatus locate(const TileDevice *device, uint64_t address, Place *place, TileError *error) {
   int attributes[] = {TILE_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, TILE_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                      TILE_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, TILE_CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-                      TILE_CU_POINTER_ATTRIBUTE_IS_MANAGED};
-  // The driver leaves zeros for an address that it does not know.
-  int type = 0, ordinal = 0, managed = 0;
-  uint64_t start = 0, size = 0;
-  void *values[] = {&type, &ordinal, &start, &size, &managed};
-  TileStatus status = TILE_CUDA(device, error, cuPointerGetAttributes, 4, attributes, values, address);
-  *end = start + size;
+                      TILE_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, TILE_CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  void *values[] = {&place->type, &place->ordinal, &place->start, &place->size};
+  *place = (Place){0};
+  return TILE_CUDA(device, error, cuPointerGetAttributes, 4, attributes, values, address);
+}
+
+static bool is_on(const Place *place, const TileDevice *device) {
+  return place->type == TILE_CU_MEMORYTYPE_DEVICE && place->ordinal == device->ordinal;
+}
+
+// Checks an address that has been located, and corrects its place if a capture holds it.
+static TileStatus check_address(const TileDevice *device, void *stream, const char *name, uint64_t address,
+                                Place *place, TileError *error) {
   TileCudaAllocationNode node;
-  if (!status && !type && find_in_capture(device->cuda, stream, address, &node)) {
-    type = TILE_CU_MEMORYTYPE_DEVICE;
-    ordinal = node.ordinal;
-    *end = node.address + node.bytes;
-  }
-  if (status || (type == TILE_CU_MEMORYTYPE_DEVICE && ordinal == device->ordinal))
-    return status;
-  if ((status = TILE_CUDA(device, error, cuPointerGetAttributes, 1, attributes + 4, values + 4, address)) || managed)
+  if (!place->type && find_in_capture(device->cuda, stream, address, &node))
+    *place = (Place){TILE_CU_MEMORYTYPE_DEVICE, node.ordinal, node.address, node.bytes};
+  if (is_on(place, device))
+    return TILE_OK;
+  int attribute = TILE_CU_POINTER_ATTRIBUTE_IS_MANAGED, managed = 0;
+  void *value = &managed;
+  TileStatus status = TILE_CUDA(device, error, cuPointerGetAttributes, 1, &attribute, &value, address);
+  if (status || managed)
     return status;
   tile_fail(error, "%%%s must be on GPU %d, but its address 0x%llx is ", name, device->ordinal,
             (unsigned long long)address);
-  if (type == TILE_CU_MEMORYTYPE_DEVICE)
-    tile_fail_more(error, "on GPU %d", ordinal);
+  if (place->type == TILE_CU_MEMORYTYPE_DEVICE)
+    tile_fail_more(error, "on GPU %d", place->ordinal);
   else
-    tile_fail_more(error, "%s", type == TILE_CU_MEMORYTYPE_HOST ? "pinned host memory" : "host memory or unallocated");
+    tile_fail_more(error, "%s",
+                   place->type == TILE_CU_MEMORYTYPE_HOST ? "pinned host memory" : "host memory or unallocated");
   return TILE_ERROR_ARGUMENT;
+}
+
+// Checks a tensor whose first byte is at `place`, and leaves there the place of its last.
+static TileStatus check_tensor(const TileDevice *device, void *stream, const char *name, const TileBound *tensor,
+                               Place *place, TileError *error) {
+  TileStatus status = check_address(device, stream, name, tensor->begin, place, error);
+  // Virtual memory lets one tensor span several mappings, so only a gap between them is a fault.
+  for (uint64_t checked = tensor->begin; status == TILE_OK;) {
+    uint64_t next = place->start + place->size;
+    if (next >= tensor->end || next <= checked)
+      break;
+    checked = next;
+    if ((status = locate(device, next, place, error)) == TILE_OK &&
+        (status = check_address(device, stream, name, next, place, error)) == TILE_ERROR_ARGUMENT)
+      tile_fail(error, "%%%s spans %llu bytes, but its memory ends after %llu", name,
+                (unsigned long long)(tensor->end - tensor->begin), (unsigned long long)(next - tensor->begin));
+  }
+  return status;
 }
 
 TileStatus tile_check_memory(const TileCall *call, const TileDevice *device, void *stream, TileError *error) {
   // Frameworks carve many tensors from one allocation, which then needs one query.
   uint64_t known_begin = 0, known_end = 0;
-  for (int i = 0; i < call->contract->argument_count; i++) {
-    const TileContractArgument *argument = &call->contract->arguments[i];
-    const TileBound *tensor = &call->arguments[i];
+  const TileBound *tensor = call->arguments;
+  const TileContractArgument *argument = call->contract->arguments, *end = argument + call->contract->argument_count;
+  for (; argument < end; argument++, tensor++) {
     if (argument->role == TILE_ROLE_SCALAR || tensor->count == 0 ||
         (tensor->begin >= known_begin && tensor->end <= known_end))
       continue;
-    known_begin = tensor->begin;
-    TileStatus status = check_address(device, stream, argument->name, tensor->begin, &known_end, error);
-    // Virtual memory lets one tensor span several mappings, so only a gap between them is a fault.
-    while (status == TILE_OK && known_end < tensor->end && known_end > known_begin) {
-      uint64_t next = known_end;
-      status = check_address(device, stream, argument->name, next, &known_end, error);
-      if (status == TILE_ERROR_ARGUMENT)
-        tile_fail(error, "%%%s spans %llu bytes, but its memory ends after %llu", argument->name,
-                  (unsigned long long)(tensor->end - tensor->begin), (unsigned long long)(next - tensor->begin));
-      if (known_end <= next)
-        break;
-    }
+    Place place;
+    TileStatus status = locate(device, tensor->begin, &place, error);
+    if (status == TILE_OK && (!is_on(&place, device) || tensor->end > place.start + place.size))
+      status = check_tensor(device, stream, argument->name, tensor, &place, error);
     if (status)
       return status;
+    known_begin = tensor->begin;
+    known_end = place.start + place.size;
   }
   return TILE_OK;
 }

@@ -81,7 +81,8 @@ static TileStatus describe(const Plan *plan, int combination, TileInstance *inst
   (void)instance;
   (void)call;
   const TileJitKernel *kernel = plan->request.kernel;
-  TileSettings settings = tile_request_settings(&plan->request, combination);
+  TileSettings settings;
+  tile_request_settings(&plan->request, combination, &settings);
   plan->text[0] = 0;
   for (int i = 0; i < kernel->setting_count; i++) {
     size_t used = strlen(plan->text);

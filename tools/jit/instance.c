@@ -39,9 +39,9 @@ static TileStatus need_ir(TileInstance *instance) {
   return instance->ir.context.ptr ? TILE_OK : tile_jit_prepare(instance->kernel, &instance->settings, &instance->ir);
 }
 
-static TileStatus make_contract(TileInstance *instance, const TileJitKernel *kernel, const TileSettings *settings) {
+static TileStatus make_contract(TileInstance *instance, const TileJitKernel *kernel) {
   instance->kernel = kernel;
-  instance->settings = *settings;
+  memcpy(&instance->settings, instance->record.key, instance->record.key_size);
   instance->key = tile_key_add(kernel->key, instance->record.key, instance->record.key_size);
   TileJitImage image = {0};
   image.data = tile_cache_read(&kernel->jit->cache, instance->key, &image.size);
@@ -59,14 +59,15 @@ static TileStatus make_contract(TileInstance *instance, const TileJitKernel *ker
 
 TileStatus tile_instance_bind(const TileRequest *request, int combination, TileInstance **instance, TileCall *call) {
   const TileJitKernel *kernel = request->kernel;
-  TileSettings settings = tile_request_settings(request, combination);
-  size_t key_size = sizeof settings.given + (size_t)kernel->setting_count * sizeof *settings.values;
-  TileInstance *found = *instance = tile_table_get(kernel->instances, &settings, key_size, sizeof *found);
+  TileSettings storage;
+  const TileSettings *settings = combination ? tile_request_settings(request, combination, &storage) : &request->first;
+  TileInstance *found = *instance =
+      tile_table_get(kernel->instances, settings, 1 + (size_t)kernel->setting_count, sizeof *found);
   if (!found)
     return tile_jit_out_of_memory();
   if (!found->contract) {
     pthread_mutex_lock(&found->record.lock);
-    TileStatus status = found->contract ? TILE_OK : make_contract(found, kernel, &settings);
+    TileStatus status = found->contract ? TILE_OK : make_contract(found, kernel);
     pthread_mutex_unlock(&found->record.lock);
     if (status)
       return status;
@@ -94,13 +95,14 @@ static TileStatus fetch_image(TileInstance *instance, TileArch arch, const TileF
   return TILE_OK;
 }
 
-static TileStatus add_variant(TileInstance *instance, TileArch arch, const TileFacts *facts) {
+static TileStatus add_variant(TileInstance *instance, TileArch arch, const TileCall *call) {
   Variant *variant = malloc(sizeof *variant);
   if (!variant)
     return tile_jit_out_of_memory();
-  *variant = (Variant){.next = instance->variants, .arch = arch, .facts = *facts};
+  *variant = (Variant){.next = instance->variants, .arch = arch};
+  tile_call_facts(call, &variant->facts);
   TileJitImage image = {0};
-  TileStatus status = fetch_image(instance, arch, facts, &image);
+  TileStatus status = fetch_image(instance, arch, &variant->facts, &image);
   TileError error;
   if (status == TILE_OK && (status = tile_module_create(image.data, image.size, &variant->module, &error)))
     tile_jit_refuse(instance->kernel, status, &error);
@@ -113,31 +115,36 @@ static TileStatus add_variant(TileInstance *instance, TileArch arch, const TileF
   return status;
 }
 
-static const TileKernel *find_variant(const TileInstance *instance, TileArch arch, const TileFacts *facts) {
+static inline bool is_for(const Variant *variant, TileArch arch, const TileCall *call) {
+  if (variant->arch.sm != arch.sm || variant->arch.specific != arch.specific || variant->facts.small != call->small)
+    return false;
+  for (int i = 0; i < call->contract->argument_count; i++)
+    if (memcmp(&variant->facts.arguments[i], &call->arguments[i].facts, sizeof(TileTensorFacts)) != 0)
+      return false;
+  return true;
+}
+
+static inline const TileKernel *find_variant(const TileInstance *instance, TileArch arch, const TileCall *call) {
   for (const Variant *variant = instance->variants; variant; variant = variant->next)
-    if (variant->arch.sm == arch.sm && variant->arch.specific == arch.specific &&
-        memcmp(&variant->facts, facts, sizeof *facts) == 0)
+    if (is_for(variant, arch, call))
       return variant->module->kernels;
   return NULL;
 }
 
-TileStatus tile_instance_variant(TileInstance *instance, TileArch arch, const TileFacts *facts,
-                                 const TileKernel **variant) {
-  if ((*variant = find_variant(instance, arch, facts)))
-    return TILE_OK;
+TileStatus tile_instance_compile(TileInstance *instance, TileArch arch, const TileCall *call) {
   pthread_mutex_lock(&instance->record.lock);
-  TileStatus status = find_variant(instance, arch, facts) ? TILE_OK : add_variant(instance, arch, facts);
+  TileStatus status = find_variant(instance, arch, call) ? TILE_OK : add_variant(instance, arch, call);
   pthread_mutex_unlock(&instance->record.lock);
-  *variant = find_variant(instance, arch, facts);
   return status;
 }
 
-static TileStatus launch_variant(TileInstance *instance, TileDevice *device, TileArch arch, const TileFacts *facts,
-                                 TileCall *call, void *stream) {
+static inline TileStatus launch_variant(TileInstance *instance, TileDevice *device, TileArch arch, TileCall *call,
+                                        void *stream) {
   const TileKernel *variant = NULL;
-  TileStatus status = tile_instance_variant(instance, arch, facts, &variant);
-  if (status)
-    return status;
+  TileStatus status = TILE_OK;
+  while (!(variant = find_variant(instance, arch, call)))
+    if ((status = tile_instance_compile(instance, arch, call)))
+      return status;
   // Both contracts were built from one prepared kernel, so the call's checks stand. This one also lists the variant.
   call->contract = variant->contract;
   TileError error;
@@ -147,14 +154,12 @@ static TileStatus launch_variant(TileInstance *instance, TileDevice *device, Til
 
 TileStatus tile_instance_launch(TileInstance *instance, TileDevice *device, TileArch arch, TileCall *call,
                                 void *stream) {
-  TileFacts facts;
-  tile_call_facts(call, &facts);
-  TileStatus status = launch_variant(instance, device, arch, &facts, call, stream);
+  TileStatus status = launch_variant(instance, device, arch, call, stream);
   if (status != TILE_ERROR_NOT_FOUND)
     return status;
   // A variant has limits of its own beyond its facts: the number of its blocks, and what a tensor map can describe.
-  facts = tile_no_facts();
-  return launch_variant(instance, device, arch, &facts, call, stream);
+  tile_call_forget_facts(call);
+  return launch_variant(instance, device, arch, call, stream);
 }
 
 TileStatus tile_instance_interpret(TileInstance *instance, const TileCall *call) {

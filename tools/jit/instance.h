@@ -12,12 +12,11 @@ typedef struct TileInstance TileInstance;
 // Finds the instance for one of a request's combinations, and binds the request's arguments to its contract.
 TileStatus tile_instance_bind(const TileRequest *request, int combination, TileInstance **instance, TileCall *call);
 
-// The variant for exactly these facts, never a weaker one that happens to exist: a call's code, and so its bits, must
-// not depend on the calls before it.
-TileStatus tile_instance_variant(TileInstance *instance, TileArch arch, const TileFacts *facts,
-                                 const TileKernel **variant);
+// Makes sure of the variant for exactly the call's facts. A weaker one that happens to exist never serves: a call's
+// code, and so its bits, must not depend on the calls before it.
+TileStatus tile_instance_compile(TileInstance *instance, TileArch arch, const TileCall *call);
 
-// Launches the variant for the facts of `call`, which is bound to the instance and has a grid that is not empty.
+// Launches that variant. The call is bound to the instance, and its grid is not empty.
 TileStatus tile_instance_launch(TileInstance *instance, TileDevice *device, TileArch arch, TileCall *call,
                                 void *stream);
 

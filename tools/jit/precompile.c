@@ -21,12 +21,7 @@ static TileStatus compile(const TileRequest *request, TileArch arch, int combina
   TileInstance *instance = NULL;
   TileCall call;
   TileStatus status = tile_instance_bind(request, combination, &instance, &call);
-  if (status || call.instances == 0)
-    return status;
-  TileFacts facts;
-  tile_call_facts(&call, &facts);
-  const TileKernel *variant = NULL;
-  return tile_instance_variant(instance, arch, &facts, &variant);
+  return status || call.instances == 0 ? status : tile_instance_compile(instance, arch, &call);
 }
 
 typedef struct Work {

@@ -18,6 +18,19 @@ static void give(TileSettings *settings, int index, int64_t value) {
   settings->values[index] = value;
 }
 
+static bool offer(TileRequest *request, int index, const int64_t *values, int count, TileError *error) {
+  give(&request->first, index, values[0]);
+  if (count == 1)
+    return true;
+  request->open |= UINT64_C(1) << index;
+  request->candidates[index].values = values;
+  request->candidates[index].count = count;
+  int64_t product = (int64_t)request->combinations * count;
+  request->combinations = (int)product;
+  return product <= TILE_MAX_COMBINATIONS ||
+         tile_fail(error, "the candidates make more than %d combinations", TILE_MAX_COMBINATIONS);
+}
+
 static bool find_setting(const TileJitKernel *kernel, const char *name, int *index, TileError *error) {
   for (*index = 0; name && *index < kernel->setting_count; ++*index)
     if (strcmp(kernel->settings[*index].name, name) == 0)
@@ -56,9 +69,8 @@ static bool read_params(TileRequest *request, TileError *error) {
       if (indices[j] == index &&
           !read_value(&request->kernel->settings[index], &call->params[j], &request->given_values[used++], error))
         return false;
-    give(&request->first, index, request->given_values[start]);
-    request->candidates[index].values = &request->given_values[start];
-    request->candidates[index].count = used - start;
+    if (!offer(request, index, &request->given_values[start], used - start, error))
+      return false;
   }
   return true;
 }
@@ -94,7 +106,7 @@ static bool read_arguments(TileRequest *request, TileError *error) {
         !infer(&kernel->arguments[i], &request->operands[i], &request->first, error))
       return false;
   // A host number says little about the type that was meant, so it counts only when nothing else does.
-  for (size_t i = 0; i < call->arg_count; i++) {
+  for (size_t i = 0; kernel->has_generic_scalar && i < call->arg_count; i++) {
     int index = kernel->arguments[i].element_setting;
     TileArgKind kind = call->args[i].kind;
     if (index >= 0 && !kernel->settings[index].has_default && (kind == TILE_ARG_INT || kind == TILE_ARG_FLOAT))
@@ -103,19 +115,12 @@ static bool read_arguments(TileRequest *request, TileError *error) {
   return true;
 }
 
-static bool count_combinations(TileRequest *request, TileError *error) {
-  request->combinations = 1;
-  for (int i = 0; i < request->kernel->setting_count; i++) {
-    const TileSetting *setting = &request->kernel->settings[i];
-    if (!is_given(&request->first, i) && setting->candidate_count) {
-      give(&request->first, i, setting->candidates[0]);
-      request->candidates[i].values = setting->candidates;
-      request->candidates[i].count = setting->candidate_count;
-    }
-    int64_t product = (int64_t)request->combinations * request->candidates[i].count;
-    if (product > TILE_MAX_COMBINATIONS)
-      return tile_fail(error, "the candidates make more than %d combinations", TILE_MAX_COMBINATIONS);
-    request->combinations = (int)product;
+static bool offer_declared(TileRequest *request, TileError *error) {
+  for (uint64_t rest = request->kernel->with_candidates & ~request->first.given; rest; rest &= rest - 1) {
+    int index = __builtin_ctzll(rest);
+    const TileSetting *setting = &request->kernel->settings[index];
+    if (!offer(request, index, setting->candidates, setting->candidate_count, error))
+      return false;
   }
   return true;
 }
@@ -125,23 +130,23 @@ TileStatus tile_read_request(const TileJitKernel *kernel, const TileJitCall *cal
     return tile_jit_fail(TILE_ERROR_ARGUMENT, "the kernel or the call is null");
   request->kernel = kernel;
   request->call = call;
-  request->first = (TileSettings){0};
-  for (int i = 0; i < kernel->setting_count; i++)
-    request->candidates[i].count = 1;
+  request->combinations = 1;
+  request->open = 0;
+  memset(&request->first, 0, (1 + (size_t)kernel->setting_count) * sizeof(int64_t));
   TileError error;
   if (tile_check_struct_size(call, sizeof *call, "TileJitCall", &error) && read_params(request, &error) &&
-      read_arguments(request, &error) && count_combinations(request, &error))
+      read_arguments(request, &error) && offer_declared(request, &error))
     return TILE_OK;
   return tile_jit_refuse(kernel, TILE_ERROR_ARGUMENT, &error);
 }
 
-TileSettings tile_request_settings(const TileRequest *request, int combination) {
-  TileSettings settings = request->first;
+const TileSettings *tile_request_settings(const TileRequest *request, int combination, TileSettings *settings) {
+  memcpy(settings, &request->first, (1 + (size_t)request->kernel->setting_count) * sizeof(int64_t));
   for (int i = request->kernel->setting_count - 1; i >= 0 && combination; i--) {
-    int count = request->candidates[i].count;
-    if (count > 1)
-      settings.values[i] = request->candidates[i].values[combination % count];
-    combination /= count;
+    if (!(request->open >> i & 1))
+      continue;
+    settings->values[i] = request->candidates[i].values[combination % request->candidates[i].count];
+    combination /= request->candidates[i].count;
   }
   return settings;
 }

@@ -15,6 +15,7 @@ typedef struct TileRequest {
   TileOperand operands[TILE_MAX_ARGUMENTS];
   TileSettings first; // Combination 0, which has each setting's first candidate.
   int combinations;
+  uint64_t open; // A bit for each setting with several candidates. Only those have an entry below.
   struct {
     const int64_t *values;
     int count;
@@ -25,8 +26,8 @@ typedef struct TileRequest {
 // Also checks the arguments' count, kinds and ranks, so that their shapes may be read.
 TileStatus tile_read_request(const TileJitKernel *kernel, const TileJitCall *call, TileRequest *request);
 
-// The combinations are numbered from 0, with the last setting varying fastest.
-TileSettings tile_request_settings(const TileRequest *request, int combination);
+// The combinations are numbered from 0, with the last setting varying fastest. Returns `settings`.
+const TileSettings *tile_request_settings(const TileRequest *request, int combination, TileSettings *settings);
 
 // Prefixes the kernel's name to a message of the launch contract, and returns `status`.
 TileStatus tile_jit_refuse(const TileJitKernel *kernel, TileStatus status, const TileError *error);

@@ -40,8 +40,10 @@ static void read_settings(TileArena *arena, MlirOperation op, TileJitKernel *ker
   };
   int count = tile_param_count(op);
   kernel->settings = TILE_NEW(arena, TileSetting, count + TILE_COUNT_OF(hints));
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < count; i++) {
     kernel->settings[i] = read_parameter(arena, tile_view_param(op, i));
+    kernel->with_candidates |= (uint64_t)(kernel->settings[i].candidate_count > 0) << i;
+  }
   for (int i = 0; i < TILE_COUNT_OF(hints); i++)
     kernel->settings[count++] = (TileSetting){.name = hints[i], .has_default = true};
   kernel->setting_count = count;
@@ -124,7 +126,10 @@ void tile_read_signature(TileArena *arena, MlirOperation op, TileJitKernel *kern
   kernel->info = (TileKernelInfo){.name = copy_text(arena, tile_symbol_name(op)), .argument_count = (size_t)count};
   kernel->info.is_unsafe = uses_unsafe(arena, op);
   kernel->arguments = TILE_NEW(arena, TileJitArgument, count);
-  for (int i = 0; i < count; i++)
-    read_argument(arena, op, i, &kernel->arguments[i]);
+  for (int i = 0; i < count; i++) {
+    TileJitArgument *argument = &kernel->arguments[i];
+    read_argument(arena, op, i, argument);
+    kernel->has_generic_scalar |= argument->info.access == TILE_ACCESS_SCALAR && argument->element_setting >= 0;
+  }
   read_settings(arena, op, kernel);
 }

@@ -26,7 +26,8 @@ enum {
 #undef X
 };
 
-// The values that make one instance of a kernel. Those not given are 0, and left to their defaults.
+// The values that make one instance of a kernel. Those not given are 0, and left to their defaults. The words up to
+// the kernel's last setting are the instance's key, and the rest are not set.
 typedef struct TileSettings {
   uint64_t given; // A bit for each setting.
   int64_t values[TILE_MAX_SETTINGS];
@@ -44,6 +45,8 @@ struct TileJitKernel {
   TileJitArgument *arguments;
   TileSetting *settings;
   int setting_count;
+  uint64_t with_candidates; // A bit for each setting that declares some.
+  bool has_generic_scalar;
   TileKey key;
   TileTable *instances, *rankings;
 };

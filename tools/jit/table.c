@@ -4,26 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t bucket_of(const unsigned char *key, size_t size) {
-  uint64_t hash = 0;
-  for (size_t i = 0; i < size; i += sizeof hash) {
-    uint64_t word = 0;
-    if (size - i >= sizeof word)
-      memcpy(&word, key + i, sizeof word);
-    else
-      memcpy(&word, key + i, size - i);
-    hash = (hash ^ word ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+static size_t bucket_of(const char *key, size_t size) {
+  uint64_t hash = 0, word = 0;
+  for (const char *end = key + size; key < end; key += sizeof word) {
+    memcpy(&word, key, sizeof word);
+    hash = (hash + word) * UINT64_C(0x9e3779b97f4a7c15);
   }
-  return (hash >> 48) % TILE_TABLE_BUCKETS;
+  return hash >> (64 - TILE_TABLE_BUCKET_BITS);
 }
 
-static TileRecord *find(TileRecord *record, const void *key, size_t size) {
+static inline TileRecord *find(TileRecord *record, const void *key, size_t size) {
   while (record && (record->key_size != size || memcmp(record->key, key, size) != 0))
     record = record->next;
   return record;
 }
 
-void *tile_table_get(TileTable *table, const void *key, size_t key_size, size_t record_size) {
+void *tile_table_get(TileTable *table, const void *key, size_t words, size_t record_size) {
+  size_t key_size = words * sizeof(uint64_t);
   _Atomic(TileRecord *) *bucket = &table->buckets[bucket_of(key, key_size)];
   TileRecord *head = *bucket;
   TileRecord *found = find(head, key, key_size);

@@ -1,4 +1,4 @@
-// A hash table from bytes to records, which only grows, so that a warm launch can read it with no lock.
+// A hash table from 64-bit words to records, which only grows, so that a warm launch can read it with no lock.
 #ifndef TILE_TOOLS_JIT_TABLE_H
 #define TILE_TOOLS_JIT_TABLE_H
 
@@ -14,7 +14,7 @@ typedef struct TileRecord {
   pthread_mutex_t lock;
 } TileRecord;
 
-enum { TILE_TABLE_BUCKETS = 32 };
+enum { TILE_TABLE_BUCKET_BITS = 5, TILE_TABLE_BUCKETS = 1 << TILE_TABLE_BUCKET_BITS };
 
 // All zeros is an empty table.
 typedef struct TileTable {
@@ -22,7 +22,7 @@ typedef struct TileTable {
 } TileTable;
 
 // The record with this key, added if there was none. NULL if memory has run out.
-void *tile_table_get(TileTable *table, const void *key, size_t key_size, size_t record_size);
+void *tile_table_get(TileTable *table, const void *key, size_t words, size_t record_size);
 
 // Calls `release` on each record before freeing it.
 void tile_table_free(TileTable *table, void (*release)(void *record));

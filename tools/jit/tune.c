@@ -16,7 +16,7 @@ void tile_ranking_release(void *record) { free(((Ranking *)record)->order); }
 
 // What calls must share to share a ranking.
 typedef struct Situation {
-  int64_t words[2 + 2 * TILE_MAX_SETTINGS + TILE_MAX_COMBINATIONS + TILE_MAX_ARGUMENTS * (1 + TILE_MAX_RANK)];
+  int64_t words[3 + 2 * TILE_MAX_SETTINGS + TILE_MAX_COMBINATIONS + TILE_MAX_ARGUMENTS * (1 + TILE_MAX_RANK)];
   size_t count;
 } Situation;
 
@@ -39,9 +39,13 @@ static void describe(const TileRequest *request, const TileDevice *device, Situa
   situation->count = 0;
   add(situation, device->ordinal); // First, as the disk cache takes the device's name in its place.
   add(situation, (int64_t)request->first.given);
-  for (int i = 0; i < request->kernel->setting_count; i++) {
-    add(situation, request->candidates[i].count);
+  add(situation, (int64_t)request->open);
+  for (uint64_t rest = request->first.given; rest; rest &= rest - 1) {
+    int i = __builtin_ctzll(rest);
     add(situation, request->first.values[i]);
+    if (!(request->open >> i & 1))
+      continue;
+    add(situation, request->candidates[i].count);
     for (int candidate = 1; candidate < request->candidates[i].count; candidate++)
       add(situation, request->candidates[i].values[candidate]);
   }
@@ -108,13 +112,13 @@ TileStatus tile_rank_combinations(const TileRequest *request, TileDevice *device
                                   const uint16_t **order) {
   Situation situation;
   describe(request, device, &situation);
-  size_t size = situation.count * sizeof *situation.words;
-  Ranking *ranking = tile_table_get(request->kernel->rankings, situation.words, size, sizeof *ranking);
+  Ranking *ranking = tile_table_get(request->kernel->rankings, situation.words, situation.count, sizeof *ranking);
   if (!ranking)
     return tile_jit_out_of_memory();
   TileStatus status = TILE_OK;
   if (!ranking->order) {
     TileKey key = disk_key(request, device, &situation);
+    size_t size = 0;
     pthread_mutex_lock(&ranking->record.lock);
     if (!ranking->order)
       ranking->order = tile_cache_read(&request->kernel->jit->cache, key, &size);
