@@ -79,8 +79,18 @@ const TileVariant *tile_choose_variant(const TileCall *call, int sm, TileError *
 bool tile_plan_grid(const TileCall *call, const TileVariant *variant, int64_t resident_blocks, uint32_t grid[3],
                     TileError *error);
 
+// The stride of an argument's axis, or one that suits the variant if any would do.
+int64_t tile_stride_to_pass(const TileCall *call, const TileVariant *variant, int index, int axis);
+
 // The value of any parameter but a tensor map. Its low `bytes` bytes are passed.
-uint64_t tile_parameter_bits(const TileCall *call, const TileVariant *variant, const TileParameter *parameter);
+static inline uint64_t tile_parameter_bits(const TileCall *call, const TileVariant *variant,
+                                           const TileParameter *parameter) {
+  switch (parameter->kind) {
+  case TILE_PARAMETER_SIZE: return (uint64_t)call->sizes[parameter->index];
+  case TILE_PARAMETER_STRIDE: return (uint64_t)tile_stride_to_pass(call, variant, parameter->index, parameter->axis);
+  default: return call->arguments[parameter->index].bits;
+  }
+}
 
 // A tensor map with its real addresses. Dimensions are innermost first.
 typedef struct TileBoundMap {

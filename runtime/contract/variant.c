@@ -45,7 +45,7 @@ bool tile_bind_map(const TileCall *call, const TileTensorMap *map, TileBoundMap 
   return true;
 }
 
-bool tile_variant_accepts(const TileCall *call, const TileVariant *variant) {
+static inline bool accepts(const TileCall *call, const TileVariant *variant) {
   if (!tile_facts_hold(call, &variant->facts) ||
       (variant->facts.small && count_blocks(call, variant) >= TILE_SMALL_LIMIT))
     return false;
@@ -56,6 +56,8 @@ bool tile_variant_accepts(const TileCall *call, const TileVariant *variant) {
   }
   return true;
 }
+
+bool tile_variant_accepts(const TileCall *call, const TileVariant *variant) { return accepts(call, variant); }
 
 static void explain_no_variant(const TileContract *contract, int sm, TileError *error) {
   tile_fail(error, "the device is sm_%d, but the kernel was compiled for%s", sm,
@@ -76,7 +78,7 @@ const TileVariant *tile_choose_variant(const TileCall *call, int sm, TileError *
   for (int i = 0; i < call->contract->variant_count; i++) {
     const TileVariant *variant = &call->contract->variants[i];
     if ((!best || variant->arch.sm > best->arch.sm) && (sm == 0 || tile_arch_runs_on(variant->arch, sm)) &&
-        tile_variant_accepts(call, variant))
+        accepts(call, variant))
       best = variant;
   }
   if (!best)
@@ -106,7 +108,7 @@ bool tile_plan_grid(const TileCall *call, const TileVariant *variant, int64_t re
   return true;
 }
 
-static int64_t stride_to_pass(const TileCall *call, const TileVariant *variant, int index, int axis) {
+int64_t tile_stride_to_pass(const TileCall *call, const TileVariant *variant, int index, int axis) {
   const TileBound *tensor = &call->arguments[index];
   TileTensorFacts facts = variant->facts.arguments[index];
   if (!tile_axis_is_free(tensor, axis))
@@ -114,12 +116,4 @@ static int64_t stride_to_pass(const TileCall *call, const TileVariant *variant, 
   if (axis == facts.unit_axis)
     return 1;
   return facts.flags & TILE_FACT_STRIDES16 ? 16 / tile_element_bytes(call->contract->arguments[index].element) : 0;
-}
-
-uint64_t tile_parameter_bits(const TileCall *call, const TileVariant *variant, const TileParameter *parameter) {
-  switch (parameter->kind) {
-  case TILE_PARAMETER_SIZE: return (uint64_t)call->sizes[parameter->index];
-  case TILE_PARAMETER_STRIDE: return (uint64_t)stride_to_pass(call, variant, parameter->index, parameter->axis);
-  default: return call->arguments[parameter->index].bits;
-  }
 }

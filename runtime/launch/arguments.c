@@ -35,13 +35,14 @@ bool tile_bind_args(TileCall *call, const TileContract *contract, const TileArg 
   return tile_bind(call, contract, count ? operands : NULL, (int)count, error);
 }
 
-bool tile_refuse_device(TileDeviceVote vote, DLDevice device, const char *name, TileError *error) {
+bool tile_refuse_device(const char *first, int ordinal, const DLTensor *tensor, const char *name, TileError *error) {
+  DLDevice device = tensor->device;
   if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost)
     return tile_fail(error, "%%%s must be in GPU memory, but is in host memory", name);
   if (device.device_type != kDLCUDA)
     return tile_fail(error, "%%%s must be on a CUDA device, but has the DLPack device type %d", name,
                      (int)device.device_type);
-  return tile_fail(error, "%%%s is on GPU %d, but %%%s is on GPU %d", vote.first, vote.ordinal, name, device.device_id);
+  return tile_fail(error, "%%%s is on GPU %d, but %%%s is on GPU %d", first, ordinal, name, device.device_id);
 }
 
 bool tile_fill_struct(void *object, const void *complete, size_t size, const char *type, TileError *error) {

@@ -62,7 +62,8 @@ typedef struct TileDeviceVote {
   const char *first; // The argument that decided.
 } TileDeviceVote;
 
-bool tile_refuse_device(TileDeviceVote vote, DLDevice device, const char *name, TileError *error) __attribute__((cold));
+bool tile_refuse_device(const char *first, int ordinal, const DLTensor *tensor, const char *name, TileError *error)
+    __attribute__((cold));
 
 // Takes one converted argument into account. Refuses host memory, and a second device.
 static inline bool tile_vote_device(TileDeviceVote *vote, const TileArg *arg, const char *name, TileError *error) {
@@ -72,8 +73,10 @@ static inline bool tile_vote_device(TileDeviceVote *vote, const TileArg *arg, co
   if (device.device_type == kDLCUDA && !vote->first)
     *vote = (TileDeviceVote){device.device_id, name};
   // Every GPU can reach managed memory.
-  return (device.device_type == kDLCUDA && device.device_id == vote->ordinal) || device.device_type == kDLCUDAManaged ||
-         tile_refuse_device(*vote, device, name, error);
+  if ((device.device_type == kDLCUDA && device.device_id == vote->ordinal) || device.device_type == kDLCUDAManaged)
+    return true;
+  tile_refuse_device(vote->first, vote->ordinal, arg->value.tensor, name, error);
+  return false;
 }
 
 // The stream of `options`, which may be NULL. Refuses a `size` that is too small, or fields that it does not know.

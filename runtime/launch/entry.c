@@ -79,7 +79,7 @@ static const TileEntry *find_entry(const TileKernel *kernel, const TileVariant *
   return entry;
 }
 
-static TileStatus add_entry(TileKernel *kernel, TileEntry wanted, TileError *error) {
+__attribute__((cold, noinline)) static TileStatus add_entry(TileKernel *kernel, TileEntry wanted, TileError *error) {
   TileStatus status = load(kernel->module, &wanted, error);
   if (status)
     return status;

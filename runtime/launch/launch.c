@@ -11,8 +11,9 @@ static TileStatus launch(const TileKernel *kernel, const TileArg *args, size_t c
       !tile_bind_args(&call, kernel->contract, args, count, error))
     return TILE_ERROR_ARGUMENT;
   TileDeviceVote vote = {0};
+  const TileContractArgument *arguments = kernel->contract->arguments;
   for (size_t i = 0; i < count; i++)
-    if (!tile_vote_device(&vote, &args[i], kernel->contract->arguments[i].name, error))
+    if (!tile_vote_device(&vote, &args[i], arguments[i].name, error))
       return TILE_ERROR_ARGUMENT;
   if (call.instances == 0)
     return TILE_OK;

@@ -2,6 +2,8 @@
 
 #include "runtime/launch/memory_check.h"
 
+#include <string.h>
+
 static TileStatus encode_map(const TileCall *call, const TileTensorMap *map, const TileDevice *device,
                              TileCudaTensorMap *encoded, TileError *error) {
   // TMA only moves bits, so the element's width is all that matters.
@@ -25,10 +27,8 @@ static TileStatus encode_map(const TileCall *call, const TileTensorMap *map, con
 static TileStatus queue(const TileCall *call, const TileEntry *entry, void *function, void *stream, TileError *error) {
   const TileVariant *variant = entry->variant;
   const TileDevice *device = entry->device;
-  TileCudaClusterAttribute cluster;
-  TileCudaLaunchConfig config = tile_launch_config(variant, &cluster);
-  config.stream = stream;
-  if (!tile_plan_grid(call, variant, entry->resident_blocks, config.grid, error))
+  uint32_t grid[3];
+  if (!tile_plan_grid(call, variant, entry->resident_blocks, grid, error))
     return TILE_ERROR_ARGUMENT;
 
   TileCudaTensorMap maps[TILE_MAX_TENSOR_MAPS];
@@ -49,10 +49,14 @@ static TileStatus queue(const TileCall *call, const TileEntry *entry, void *func
       pointers[i] = &values[i];
     }
   }
-  if (variant->cluster > 1)
-    return TILE_CUDA(device, error, cuLaunchKernelEx, &config, function, pointers, NULL);
-  return TILE_CUDA(device, error, cuLaunchKernel, function, config.grid[0], config.grid[1], config.grid[2],
-                   config.block[0], 1, 1, config.shared_bytes, stream, pointers, NULL);
+  if (variant->cluster == 1)
+    return TILE_CUDA(device, error, cuLaunchKernel, function, grid[0], grid[1], grid[2], (uint32_t)variant->threads, 1,
+                     1, (uint32_t)variant->shared_bytes, stream, pointers, NULL);
+  TileCudaClusterAttribute cluster;
+  TileCudaLaunchConfig config = tile_launch_config(variant, &cluster);
+  memcpy(config.grid, grid, sizeof grid);
+  config.stream = stream;
+  return TILE_CUDA(device, error, cuLaunchKernelEx, &config, function, pointers, NULL);
 }
 
 static TileStatus launch_in_scope(const TileKernel *kernel, const TileCall *call, const TileDeviceScope *scope,

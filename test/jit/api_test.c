@@ -59,7 +59,21 @@ static void launches(const TileJit *jit, const TileJitKernel *bump) {
   }
   TileJitStats stats = {.size = sizeof stats};
   CHECK(!tile_jit_get_stats(jit, &stats) && stats.compilations == 2 && stats.tunings == 1);
+
+  // A warm launch makes every check again.
+  TileJitCall warm = {sizeof warm, args, 2, params, 2, NULL};
+  long launched = fake_cuda_count(FAKE_LAUNCHES);
+  length = LENGTH - 1;
+  CHECK_EQ(tile_jit_launch(bump, &warm), TILE_ERROR_ARGUMENT);
+  CHECK_CONTAINS(tile_jit_last_error(), "N = 255");
+  length = 2 * LENGTH;
+  CHECK_EQ(tile_jit_launch(bump, &warm), TILE_ERROR_ARGUMENT);
+  CHECK_STR(tile_jit_last_error(), "@bump: %x spans 2048 bytes, but its memory ends after 1024");
+  length = LENGTH;
   tile_device_free(0, x.data);
+  CHECK_EQ(tile_jit_launch(bump, &warm), TILE_ERROR_ARGUMENT);
+  CHECK_CONTAINS(tile_jit_last_error(), "is host memory or unallocated");
+  CHECK_EQ(fake_cuda_count(FAKE_LAUNCHES), launched);
 }
 
 static void interprets(const TileJitKernel *bump) {

@@ -8,6 +8,7 @@ import sys
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest import mock
 
 import fake_gpu
@@ -21,6 +22,24 @@ class Variants(Case):
         for length in range(1001):
             module.add(*vectors(length))
         self.assertEqual(module.stats.compilations, 2)
+
+    def test_a_variant_that_the_gpu_cannot_hold_gives_way_to_the_general_one(self):
+        """An sm_86 runs sm_80 code with less shared memory than matmul's pipeline takes."""
+        script = """if True:
+            import sys, fake_gpu, tile_mlir
+            module = tile_mlir.load(sys.argv[1], cache_dir="")
+            tensors = [fake_gpu.zeros((256, 256), "float16") for _ in range(3)]
+            with fake_gpu.launches() as seen:
+                module.matmul(*tensors)
+                module.matmul(*tensors)
+            print(module.stats.compilations, *(launch.shared_bytes for launch in seen))
+        """
+        limit, here = 99 << 10, Path(__file__).parent
+        environment = {**os.environ, "FAKE_CUDA_SM": "86", "FAKE_CUDA_SHARED_BYTES": str(limit)}
+        command = [sys.executable, "-c", script, here.parents[1] / "examples/matmul.mlir"]
+        compilations, first, second = map(int, subprocess.check_output(command, env=environment, cwd=here).split())
+        self.assertEqual((compilations, first), (2, second))
+        self.assertLessEqual(first, limit)
 
     def test_threads_compile_an_instance_once(self):
         module, tensors = self.parse(), vectors()

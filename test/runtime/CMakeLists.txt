@@ -4,7 +4,7 @@ set_target_properties(FakeCuda PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/fake)
 
 tile_add_test(runtime-overlap overlap_test.c LINK TileContract)
-tile_add_test(runtime-bind bind_test.c fixtures.c LINK TileContract)
+tile_add_test(runtime-bind bind_test.c fixtures.c LINK TileDriver)
 tile_add_test(runtime-file file_test.c fixtures.c LINK TileContract ARGS ${CMAKE_CURRENT_BINARY_DIR}/seed.tile)
 tile_add_test(runtime-launch launch_test.c fixtures.c LINK TileRuntime TileContract FakeCuda)
 tile_add_test(runtime-version-1 version_1_test.c LINK TileRuntime FakeCuda)

@@ -1,6 +1,7 @@
-// The binder's arithmetic: conditions, scalars, facts and grids. launch_test.c has its refusals of tensors.
-#include "runtime/contract/bind.h"
+// The binder's arithmetic: conditions, scalars, types, facts and grids. launch_test.c has its refusals of tensors.
+#include "runtime/contract/facts.h"
 #include "runtime/contract/scalar.h"
+#include "runtime/launch/arguments.h"
 #include "test/runtime/fixtures.h"
 #include "test/support/check.h"
 
@@ -118,6 +119,47 @@ static void finds_facts(void) {
   CHECK_EQ(tile_parameter_bits(&call, &variant, &(TileParameter){TILE_PARAMETER_STRIDE, 0, 0, 8}), 4);
 }
 
+// The closed form for dense tensors gives what the walk over the axes does.
+static void finds_dense_facts(void) {
+  static const int64_t extents[] = {1, 2, 3, 4, 8, 16};
+  enum { CHOICES = COUNT(extents) };
+  for (int n = 0; n < CHOICES * CHOICES * CHOICES * TILE_ELEMENT_COUNT * 3 * 2; n++) {
+    int64_t shape[3];
+    TileContractArgument argument = {.name = "x"};
+    int rest = n;
+    for (int axis = 0; axis < 3; axis++, rest /= CHOICES) {
+      shape[axis] = extents[rest % CHOICES];
+      argument.extents[axis] = (TileContractExtent){-1, shape[axis]};
+    }
+    argument.element = (TileElement)(rest % TILE_ELEMENT_COUNT);
+    rest /= TILE_ELEMENT_COUNT;
+    argument.rank = 1 + rest % 3;
+    TileOperand operand = {
+        TILE_OPERAND_TENSOR, argument.element, argument.rank, rest < 3 ? 4096 : 4104, shape, NULL, 0, 0};
+    TileContract contract = {.arguments = &argument, .argument_count = 1};
+    if (!CHECK(tile_bind(&call, &contract, &operand, 1, &error)))
+      return;
+    TileTensorFacts found = call.arguments[0].facts, walked = tile_strongest_facts(&argument, &call.arguments[0]);
+    if (!CHECK_EQ(found.unit_axis, walked.unit_axis) || !CHECK_EQ(found.flags, walked.flags))
+      return;
+  }
+}
+
+// Each type that DLPack can name is refused, or is its element's own or the unsigned twin of that.
+static void reads_dtypes(void) {
+  int accepted = 0;
+  for (int n = 0; n < 3 << 16; n++) {
+    DLDataType dtype = {(uint8_t)n, (uint8_t)(n >> 8), (uint16_t)(n >> 16)};
+    TileElement element;
+    if (!tile_element_of_dtype(dtype, &element))
+      continue;
+    accepted++;
+    DLDataType own = tile_dtype_of_element(element);
+    CHECK(own.code == (dtype.code == kDLUInt ? kDLInt : dtype.code) && own.bits == dtype.bits && dtype.lanes == 1);
+  }
+  CHECK_EQ(accepted, TILE_ELEMENT_COUNT - 1 + 4); // Without index, and with four unsigned types.
+}
+
 static void folds_grids(void) {
   const int64_t counts[] = {1, INT32_MAX / 3, INT32_MAX / 3 + 1, INT32_MAX, INT64_C(1) << 31, (INT64_C(1) << 47) + 1};
   for (int cluster = 1; cluster <= 3; cluster += 2) {
@@ -149,6 +191,8 @@ int main(void) {
   evaluates_conditions();
   rounds_floats();
   finds_facts();
+  finds_dense_facts();
+  reads_dtypes();
   folds_grids();
   knows_architectures();
   return check_finish();

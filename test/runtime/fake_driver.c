@@ -138,7 +138,9 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
   case TILE_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = setting("FAKE_CUDA_SM", 90) / 10; break;
   case TILE_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = setting("FAKE_CUDA_SM", 90) % 10; break;
   case TILE_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = FAKE_SM_COUNT; break;
-  case TILE_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = FAKE_SHARED_BYTES; break;
+  case TILE_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    *value = setting("FAKE_CUDA_SHARED_BYTES", FAKE_SHARED_BYTES);
+    break;
   case TILE_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = 1 << 16; break;
   default: return INVALID_VALUE;
   }

@@ -3,7 +3,8 @@
 // any call in a child forked after cuInit.
 //
 // A C test links FakeCuda. Any other program gets it from LD_LIBRARY_PATH=build/test/fake. FAKE_CUDA_SM sets the
-// compute capability (90), FAKE_CUDA_DEVICES the number of GPUs (2), and FAKE_CUDA_TRACE prints each launch to stderr.
+// compute capability (90), FAKE_CUDA_SHARED_BYTES the shared memory that it reports for a block, FAKE_CUDA_DEVICES the
+// number of GPUs (2), and FAKE_CUDA_TRACE prints each launch to stderr.
 #ifndef TILE_TEST_RUNTIME_FAKE_DRIVER_H
 #define TILE_TEST_RUNTIME_FAKE_DRIVER_H
 

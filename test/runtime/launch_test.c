@@ -111,6 +111,7 @@ static void refuses_bad_arguments(void) {
 static void refuses_bad_memory(void) {
   REFUSED(c.y.data = NULL, "%y has 1280 elements, but a null base");
   REFUSED(c.x.byte_offset = 2, "%x has the misaligned base 0x100000000002, but f32 needs a multiple of 4");
+  REFUSED(c.x.byte_offset = -GPU0 - 5120, "outside the address space");
   REFUSED(c.strides[1][0] = 0, "the output %y overlaps itself");
   REFUSED(c.y.byte_offset = 4 * 1279, "the output %y overlaps %x");
   REFUSED(c.x.device.device_type = kDLCPU, "%x must be in GPU memory, but is in host memory");

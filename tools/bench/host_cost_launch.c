@@ -48,6 +48,12 @@ static int launch_jit(void) {
   return tile_jit_launch(jit_kernel, &(TileJitCall){sizeof(TileJitCall), args, 3, NULL, 0, NULL});
 }
 
+// The first call tunes, and the others find its choice.
+static int launch_tuned(void) {
+  static const TileJitParam candidates[] = {{"BN", NULL, 512}, {"BN", NULL, 1024}};
+  return tile_jit_launch(jit_kernel, &(TileJitCall){sizeof(TileJitCall), args, 3, candidates, 2, NULL});
+}
+
 // The part of a checked launch that is spent in the driver.
 static int ask_about_pointers(void) { return tile_check_memory(&call, device, NULL, &error); }
 
@@ -76,7 +82,7 @@ static void prepare(const char *compiled_path, const char *source_path) {
   size_t size = 0;
   require(tile_read_whole_file(compiled_path, &image, &size, &error) && (file = tile_file_decode(image, size, &error)));
   require(!tile_module_load(image, size, &module) && !tile_module_find_kernel(module, NULL, &kernel));
-  TileJitOptions options = {.size = sizeof options, .cache_dir = "", .flags = TILE_JIT_NO_TUNING};
+  TileJitOptions options = {.size = sizeof options, .cache_dir = ""};
   require(tile_read_whole_file(source_path, &source, &size, &error) &&
           !tile_jit_create(source_path, source, size, &options, &jit) && !tile_jit_find_kernel(jit, NULL, &jit_kernel));
   prepare_bare(file);
@@ -113,8 +119,9 @@ int main(int argc, char **argv) {
   }
   prepare(argv[1], argv[2]);
 
-  const char *const names[] = {"cuLaunchKernel", "tile_launch", "tile_jit_launch", "pointer queries alone"};
-  int (*const launches[])(void) = {launch_bare, launch_checked, launch_jit, ask_about_pointers};
+  const char *const names[] = {"cuLaunchKernel", "tile_launch", "tile_jit_launch", "tile_jit_launch, tuned",
+                               "pointer queries alone"};
+  int (*const launches[])(void) = {launch_bare, launch_checked, launch_jit, launch_tuned, ask_about_pointers};
   enum { RIVALS = sizeof names / sizeof *names };
   double times[RIVALS][ROUNDS];
   for (int round = 0; round < ROUNDS; round++)

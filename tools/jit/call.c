@@ -22,8 +22,9 @@ static TileStatus find_device(Plan *plan) {
   const TileJitKernel *kernel = plan->request.kernel;
   TileDeviceVote vote = {0};
   TileError error;
+  const TileArg *args = plan->request.call->args;
   for (size_t i = 0; i < kernel->info.argument_count; i++)
-    if (!tile_vote_device(&vote, &plan->request.call->args[i], kernel->arguments[i].info.name, &error))
+    if (!tile_vote_device(&vote, &args[i], kernel->arguments[i].info.name, &error))
       return tile_jit_refuse(kernel, TILE_ERROR_ARGUMENT, &error);
   TileStatus status = tile_driver_device(vote.ordinal, &plan->device, &error);
   if (status == TILE_OK && !tile_target_for_device(plan->device->sm, &plan->arch, &error))
@@ -43,7 +44,7 @@ static TileStatus make_plan(const TileJitKernel *kernel, const TileJitCall *call
 // What to do with a combination that has accepted the call.
 typedef TileStatus (*Action)(const Plan *plan, int combination, TileInstance *instance, TileCall *call);
 
-static TileStatus attempt(const Plan *plan, int position, Action action, bool *bound) {
+static inline TileStatus attempt(const Plan *plan, int position, Action action, bool *bound) {
   int combination = plan->order ? plan->order[position] : position;
   TileInstance *instance = NULL;
   TileCall call;
@@ -53,7 +54,7 @@ static TileStatus attempt(const Plan *plan, int position, Action action, bool *b
 }
 
 // Acts on the first combination that compiles and accepts the call. If none does, the first one's refusal stands.
-static TileStatus first_usable(const Plan *plan, Action action) {
+static inline TileStatus first_usable(const Plan *plan, Action action) {
   bool bound = false;
   for (int i = 0; i < plan->request.combinations; i++) {
     TileStatus status = attempt(plan, i, action, &bound);
