@@ -278,6 +278,18 @@ static void expect_in_child(const char *variable, const char *value, TileStatus 
   CHECK(waitpid(child, &result, 0) == child && result == 0);
 }
 
+static void passes_over_a_variant_that_the_gpu_cannot_hold(void) {
+  pid_t child = fork();
+  if (child == 0) {
+    setenv("FAKE_CUDA_SHARED_BYTES", "101376", 1);
+    Call call;
+    set_up(&call, 10, 128);
+    _exit(!CHECK_EQ(launch(&call), TILE_OK) || !CHECK_STR(seen.launch.entry, "copy_any"));
+  }
+  int result = -1;
+  CHECK(waitpid(child, &result, 0) == child && result == 0);
+}
+
 static void describes_kernels(const TileModule *module) {
   TileKernelInfo info = {.size = sizeof info};
   CHECK(!tile_kernel_get_info(tile_module_kernel_at(module, 1), &info) && info.is_unsafe && info.argument_count == 2);
@@ -326,6 +338,7 @@ int main(void) {
   expect_in_child("FAKE_CUDA_SM", "86", TILE_ERROR_NOT_FOUND,
                   "the device is sm_86, but the kernel was compiled for sm_100");
   expect_in_child("FAKE_CUDA_DEVICES", "0", TILE_ERROR_NO_DEVICE, "CUDA_ERROR_NO_DEVICE");
+  passes_over_a_variant_that_the_gpu_cannot_hold();
 
   refuses_bad_arguments();
   refuses_bad_memory();
