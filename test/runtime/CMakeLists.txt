@@ -7,6 +7,7 @@ tile_add_test(runtime-overlap overlap_test.c LINK TileContract)
 tile_add_test(runtime-bind bind_test.c fixtures.c LINK TileDriver)
 tile_add_test(runtime-file file_test.c fixtures.c LINK TileContract ARGS ${CMAKE_CURRENT_BINARY_DIR}/seed.tile)
 tile_add_test(runtime-launch launch_test.c fixtures.c LINK TileRuntime TileContract FakeCuda)
+target_compile_definitions(test-runtime-launch PRIVATE $<$<BOOL:${TILE_SANITIZE}>:TILE_SANITIZE>)
 tile_add_test(runtime-version-1 version_1_test.c LINK TileRuntime FakeCuda)
 target_include_directories(test-runtime-version-1 PRIVATE ${PROJECT_SOURCE_DIR}/tools/jit/include)
 

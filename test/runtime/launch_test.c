@@ -1,6 +1,7 @@
 // The public launch library, against the fake driver.
 #include "test/runtime/fake_driver.h"
 #include "test/runtime/fixtures.h"
+#include "test/support/allocations.h"
 #include "test/support/check.h"
 
 #include <pthread.h>
@@ -221,6 +222,16 @@ static void loads_once_across_threads(void) {
   tile_module_free(module);
 }
 
+static void allocates_only_at_first(void) {
+  TileModule *module = load();
+  for (int rows = 10; rows < 13; rows++) {
+    long before = allocations;
+    AFTER(set_up(&c, rows, 128), expect_entry, "copy_dense");
+    CHECK_EQ(allocations > before, rows == 10);
+  }
+  tile_module_free(module);
+}
+
 static void loads_during_a_capture(void) {
   TileModule *module = load();
   fake_cuda_capture(true);
@@ -351,6 +362,7 @@ int main(void) {
   tile_module_free(module);
 
   loads_once_across_threads();
+  allocates_only_at_first();
   loads_during_a_capture();
   takes_memory_that_a_capture_allocated();
   recovers_from_driver_failures();
