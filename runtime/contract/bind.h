@@ -4,7 +4,7 @@
 //   TileCall call;
 //   if (!tile_bind(&call, contract, operands, count, &error)) ...       // Enough for `ref`.
 //   if (call.instances == 0) return;                                    // An empty grid launches nothing.
-//   const TileVariant *variant = tile_choose_variant(&call, 90, &error);
+//   const TileVariant *variant = tile_choose_variant(&call, 90, shared_bytes, &error);
 //   tile_plan_grid(&call, variant, variant->resident * sm_count, grid, &error);
 //   ... tile_parameter_bits(&call, variant, &variant->parameters[i]) ...
 #ifndef TILE_RUNTIME_CONTRACT_BIND_H
@@ -71,8 +71,8 @@ void tile_call_forget_facts(TileCall *call);
 bool tile_variant_accepts(const TileCall *call, const TileVariant *variant);
 
 // Of the variants that accept a call and run on compute capability `sm` (0 for any), the first of the newest
-// architecture. NULL if there is none.
-const TileVariant *tile_choose_variant(const TileCall *call, int sm, TileError *error);
+// architecture. One that needs more than `shared_bytes` comes after all that do not. NULL if there is none.
+const TileVariant *tile_choose_variant(const TileCall *call, int sm, int shared_bytes, TileError *error);
 
 // The hardware grid of a call with at least one instance. A persistent variant gets at most `resident_blocks` blocks,
 // in whole clusters and at least one; other variants ignore that number.

@@ -45,7 +45,7 @@ bool tile_bind_map(const TileCall *call, const TileTensorMap *map, TileBoundMap 
   return true;
 }
 
-static inline bool accepts(const TileCall *call, const TileVariant *variant) {
+bool tile_variant_accepts(const TileCall *call, const TileVariant *variant) {
   if (!tile_facts_hold(call, &variant->facts) ||
       (variant->facts.small && count_blocks(call, variant) >= TILE_SMALL_LIMIT))
     return false;
@@ -56,8 +56,6 @@ static inline bool accepts(const TileCall *call, const TileVariant *variant) {
   }
   return true;
 }
-
-bool tile_variant_accepts(const TileCall *call, const TileVariant *variant) { return accepts(call, variant); }
 
 static void explain_no_variant(const TileContract *contract, int sm, TileError *error) {
   tile_fail(error, "the device is sm_%d, but the kernel was compiled for%s", sm,
@@ -73,12 +71,18 @@ static void explain_no_variant(const TileContract *contract, int sm, TileError *
   }
 }
 
-const TileVariant *tile_choose_variant(const TileCall *call, int sm, TileError *error) {
+// An sm_86 runs sm_80 code, but has less shared memory.
+static bool is_preferred(const TileVariant *variant, const TileVariant *other, int shared_bytes) {
+  bool fits = variant->shared_bytes <= shared_bytes, other_fits = other->shared_bytes <= shared_bytes;
+  return fits == other_fits ? variant->arch.sm > other->arch.sm : fits;
+}
+
+const TileVariant *tile_choose_variant(const TileCall *call, int sm, int shared_bytes, TileError *error) {
   const TileVariant *best = NULL;
   for (int i = 0; i < call->contract->variant_count; i++) {
     const TileVariant *variant = &call->contract->variants[i];
-    if ((!best || variant->arch.sm > best->arch.sm) && (sm == 0 || tile_arch_runs_on(variant->arch, sm)) &&
-        accepts(call, variant))
+    if ((!best || is_preferred(variant, best, shared_bytes)) && (sm == 0 || tile_arch_runs_on(variant->arch, sm)) &&
+        tile_variant_accepts(call, variant))
       best = variant;
   }
   if (!best)

@@ -20,9 +20,10 @@ typedef struct TileDevice {
 TileStatus tile_driver_device_count(int *count, TileError *error);
 TileStatus tile_driver_device(int ordinal, TileDevice **device, TileError *error);
 
-// Turns the result of the named driver call into a status and a message.
 TileStatus tile_driver_failure(const TileDevice *device, int result, const char *call, TileError *error)
     __attribute__((cold));
+
+// Turns the result of the named driver call into a status and a message.
 static inline TileStatus tile_driver_status(const TileDevice *device, int result, const char *call, TileError *error) {
   return result ? tile_driver_failure(device, result, call, error) : TILE_OK;
 }

@@ -59,27 +59,14 @@ static TileStatus queue(const TileCall *call, const TileEntry *entry, void *func
   return TILE_CUDA(device, error, cuLaunchKernelEx, &config, function, pointers, NULL);
 }
 
-// An sm_86 runs sm_80 code, but has less shared memory. If no later variant fits it, loading this one says why.
-__attribute__((cold)) static const TileVariant *find_smaller(const TileCall *call, const TileVariant *variant,
-                                                             const TileDevice *device) {
-  const TileVariant *end = call->contract->variants + call->contract->variant_count;
-  for (const TileVariant *later = variant + 1; later < end; later++)
-    if (later->shared_bytes <= device->shared_bytes && tile_arch_runs_on(later->arch, device->sm) &&
-        tile_variant_accepts(call, later))
-      return later;
-  return variant;
-}
-
 static TileStatus launch_in_scope(const TileKernel *kernel, const TileCall *call, const TileDeviceScope *scope,
                                   void *stream, TileError *error) {
   TileStatus status = tile_check_memory(call, scope->device, stream, error);
   if (status)
     return status;
-  const TileVariant *variant = tile_choose_variant(call, scope->device->sm, error);
+  const TileVariant *variant = tile_choose_variant(call, scope->device->sm, scope->device->shared_bytes, error);
   if (!variant)
     return TILE_ERROR_NOT_FOUND;
-  if (variant->shared_bytes > scope->device->shared_bytes)
-    variant = find_smaller(call, variant, scope->device);
   const TileEntry *entry = NULL;
   if ((status = tile_kernel_entry(kernel, variant, scope->device, &entry, error)))
     return status;

@@ -1,4 +1,5 @@
-// The half of a launch that needs the GPU. Once a variant is loaded, it takes no lock and allocates nothing.
+// The half of a launch that needs the GPU. Once a variant is loaded, it takes no lock, and allocates only
+// to search a graph that is being captured.
 #ifndef TILE_RUNTIME_LAUNCH_QUEUE_H
 #define TILE_RUNTIME_LAUNCH_QUEUE_H
 

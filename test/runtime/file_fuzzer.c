@@ -33,7 +33,7 @@ static void use_contract(const TileContract *contract) {
   TileError error;
   if (!tile_bind(&call, contract, operands, contract->argument_count, &error))
     return;
-  tile_choose_variant(&call, 103, &error);
+  tile_choose_variant(&call, 103, 99 << 10, &error);
   for (int i = 0; i < contract->variant_count; i++)
     use_variant(&call, &contract->variants[i]);
 }

@@ -16,7 +16,7 @@ static inline bool simulate_call(TileArena *arena, MlirOperation module, TileCal
     return false;
   TileError error;
   call->contract = lowered.kernels;
-  const TileVariant *variant = tile_choose_variant(call, 0, &error);
+  const TileVariant *variant = tile_choose_variant(call, 0, INT32_MAX, &error);
   bool ran = variant && tile_run_sim(arena, tile_compilation_function(&lowered, variant), call, variant, stdout);
   tile_compilation_destroy(&lowered);
   return ran;

@@ -59,7 +59,7 @@ static int ask_about_pointers(void) { return tile_check_memory(&call, device, NU
 
 static void prepare_bare(const TileFile *file) {
   require(tile_bind_args(&call, file->kernels, args, 3, &error));
-  const TileVariant *variant = tile_choose_variant(&call, device->sm, &error);
+  const TileVariant *variant = tile_choose_variant(&call, device->sm, device->shared_bytes, &error);
   require(variant && tile_plan_grid(&call, variant, device->sm_count, bare.grid, &error));
   bare.threads = (uint32_t)variant->threads;
   bare.shared_bytes = (uint32_t)variant->shared_bytes;

@@ -82,16 +82,16 @@ static TileStatus describe(const Plan *plan, int combination, TileInstance *inst
   (void)instance;
   (void)call;
   const TileJitKernel *kernel = plan->request.kernel;
-  TileSettings settings;
-  tile_request_settings(&plan->request, combination, &settings);
+  TileSettings storage;
+  const TileSettings *settings = tile_request_settings(&plan->request, combination, &storage);
   plan->text[0] = 0;
   for (int i = 0; i < kernel->setting_count; i++) {
     size_t used = strlen(plan->text);
     char number[24];
-    (void)snprintf(number, sizeof number, "%lld", (long long)settings.values[i]);
-    if (settings.given >> i & 1)
+    (void)snprintf(number, sizeof number, "%lld", (long long)settings->values[i]);
+    if (settings->given >> i & 1)
       (void)snprintf(plan->text + used, plan->text_size - used, "%s%s=%s", used ? " " : "", kernel->settings[i].name,
-                     kernel->settings[i].is_type ? tile_element_name((TileElement)settings.values[i]) : number);
+                     kernel->settings[i].is_type ? tile_element_name((TileElement)settings->values[i]) : number);
   }
   return TILE_OK;
 }

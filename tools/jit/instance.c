@@ -60,9 +60,9 @@ static TileStatus make_contract(TileInstance *instance, const TileJitKernel *ker
 TileStatus tile_instance_bind(const TileRequest *request, int combination, TileInstance **instance, TileCall *call) {
   const TileJitKernel *kernel = request->kernel;
   TileSettings storage;
-  const TileSettings *settings = combination ? tile_request_settings(request, combination, &storage) : &request->first;
+  const TileSettings *settings = tile_request_settings(request, combination, &storage);
   TileInstance *found = *instance =
-      tile_table_get(kernel->instances, settings, 1 + (size_t)kernel->setting_count, sizeof *found);
+      tile_table_get(kernel->instances, settings, tile_settings_words(kernel), sizeof *found);
   if (!found)
     return tile_jit_out_of_memory();
   if (!found->contract) {
@@ -131,20 +131,28 @@ static inline const TileKernel *find_variant(const TileInstance *instance, TileA
   return NULL;
 }
 
-TileStatus tile_instance_compile(TileInstance *instance, TileArch arch, const TileCall *call) {
+static inline TileStatus need_variant(TileInstance *instance, TileArch arch, const TileCall *call,
+                                      const TileKernel **variant) {
+  if ((*variant = find_variant(instance, arch, call)))
+    return TILE_OK;
   pthread_mutex_lock(&instance->record.lock);
   TileStatus status = find_variant(instance, arch, call) ? TILE_OK : add_variant(instance, arch, call);
   pthread_mutex_unlock(&instance->record.lock);
+  *variant = find_variant(instance, arch, call);
   return status;
+}
+
+TileStatus tile_instance_compile(TileInstance *instance, TileArch arch, const TileCall *call) {
+  const TileKernel *variant = NULL;
+  return need_variant(instance, arch, call, &variant);
 }
 
 static inline TileStatus launch_variant(TileInstance *instance, TileDevice *device, TileArch arch, TileCall *call,
                                         void *stream) {
   const TileKernel *variant = NULL;
-  TileStatus status = TILE_OK;
-  while (!(variant = find_variant(instance, arch, call)))
-    if ((status = tile_instance_compile(instance, arch, call)))
-      return status;
+  TileStatus status = need_variant(instance, arch, call, &variant);
+  if (status)
+    return status;
   // Both contracts were built from one prepared kernel, so the call's checks stand. This one also lists the variant.
   call->contract = variant->contract;
   TileError error;
@@ -157,7 +165,7 @@ TileStatus tile_instance_launch(TileInstance *instance, TileDevice *device, Tile
   TileStatus status = launch_variant(instance, device, arch, call, stream);
   if (status != TILE_ERROR_NOT_FOUND)
     return status;
-  // A variant has limits of its own beyond its facts: the number of its blocks, and what a tensor map can describe.
+  // A variant has limits of its own beyond its facts: its shared memory, its blocks and its tensor maps.
   tile_call_forget_facts(call);
   return launch_variant(instance, device, arch, call, stream);
 }

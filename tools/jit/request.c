@@ -132,7 +132,7 @@ TileStatus tile_read_request(const TileJitKernel *kernel, const TileJitCall *cal
   request->call = call;
   request->combinations = 1;
   request->open = 0;
-  memset(&request->first, 0, (1 + (size_t)kernel->setting_count) * sizeof(int64_t));
+  memset(&request->first, 0, tile_settings_words(kernel) * sizeof(int64_t));
   TileError error;
   if (tile_check_struct_size(call, sizeof *call, "TileJitCall", &error) && read_params(request, &error) &&
       read_arguments(request, &error) && offer_declared(request, &error))
@@ -141,7 +141,9 @@ TileStatus tile_read_request(const TileJitKernel *kernel, const TileJitCall *cal
 }
 
 const TileSettings *tile_request_settings(const TileRequest *request, int combination, TileSettings *settings) {
-  memcpy(settings, &request->first, (1 + (size_t)request->kernel->setting_count) * sizeof(int64_t));
+  if (combination == 0)
+    return &request->first;
+  memcpy(settings, &request->first, tile_settings_words(request->kernel) * sizeof(int64_t));
   for (int i = request->kernel->setting_count - 1; i >= 0 && combination; i--) {
     if (!(request->open >> i & 1))
       continue;

@@ -26,7 +26,7 @@ typedef struct TileRequest {
 // Also checks the arguments' count, kinds and ranks, so that their shapes may be read.
 TileStatus tile_read_request(const TileJitKernel *kernel, const TileJitCall *call, TileRequest *request);
 
-// The combinations are numbered from 0, with the last setting varying fastest. Returns `settings`.
+// The combinations are numbered from 0, with the last setting varying fastest. The result may be in `settings`.
 const TileSettings *tile_request_settings(const TileRequest *request, int combination, TileSettings *settings);
 
 // Prefixes the kernel's name to a message of the launch contract, and returns `status`.

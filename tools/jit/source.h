@@ -51,6 +51,9 @@ struct TileJitKernel {
   TileTable *instances, *rankings;
 };
 
+// How many words of a TileSettings the kernel uses.
+static inline size_t tile_settings_words(const TileJitKernel *kernel) { return 1 + (size_t)kernel->setting_count; }
+
 struct TileJit {
   TileArena arena; // Holds the source and the kernels.
   const char *name;

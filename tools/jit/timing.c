@@ -15,10 +15,9 @@ typedef struct Copy {
 } Copy;
 
 typedef struct Bench {
-  const TileRequest *request;
+  TileRequest request; // With each output replaced by its copy, once that is made.
   TileDevice *device;
   TileArch arch;
-  TileRequest on_copies; // The request, with each output replaced by its copy.
   Copy copies[TILE_MAX_ARGUMENTS];
   uint64_t flush;
   size_t flush_bytes;
@@ -36,13 +35,13 @@ static TileStatus add_copy(Bench *bench, int index) {
   *copy = (Copy){.from = bound->begin, .bytes = bound->end - bound->begin};
   TileStatus status = CALL(bench, cuMemAlloc, &copy->allocation, copy->bytes + ALIGNMENT);
   copy->to = copy->allocation + bound->begin % ALIGNMENT;
-  bench->on_copies.operands[index].base = copy->to + (bound->bits - bound->begin);
+  bench->request.operands[index].base = copy->to + (bound->bits - bound->begin);
   return status;
 }
 
 static TileStatus set_up(Bench *bench) {
   const TileContract *contract = bench->call.contract;
-  TileStatus status = tile_check_memory(&bench->call, bench->device, bench->request->call->stream, &bench->error);
+  TileStatus status = tile_check_memory(&bench->call, bench->device, bench->request.call->stream, &bench->error);
   for (int i = 0; i < contract->argument_count && status == TILE_OK; i++) {
     TileRole role = contract->arguments[i].role;
     if ((role == TILE_ROLE_OUT || role == TILE_ROLE_ACC) && bench->call.arguments[i].count)
@@ -57,7 +56,7 @@ static TileStatus set_up(Bench *bench) {
 
 static void tear_down(const Bench *bench) {
   const TileCuda *cuda = bench->device->cuda;
-  cuda->cuStreamSynchronize(bench->request->call->stream);
+  cuda->cuStreamSynchronize(bench->request.call->stream);
   for (int i = 0; i < TILE_MAX_ARGUMENTS; i++)
     if (bench->copies[i].allocation)
       cuda->cuMemFree(bench->copies[i].allocation);
@@ -79,10 +78,10 @@ static TileStatus reset(Bench *bench, void *stream) {
 }
 
 static TileStatus time_once(Bench *bench, int combination, float *best) {
-  void *stream = bench->request->call->stream;
+  void *stream = bench->request.call->stream;
   TileInstance *instance = NULL;
   TileStatus status = TILE_OK;
-  if (tile_instance_bind(&bench->on_copies, combination, &instance, &bench->call) || (status = reset(bench, stream)) ||
+  if (tile_instance_bind(&bench->request, combination, &instance, &bench->call) || (status = reset(bench, stream)) ||
       (status = CALL(bench, cuEventRecord, bench->start, stream)) ||
       tile_instance_launch(instance, bench->device, bench->arch, &bench->call, stream))
     return status;
@@ -96,7 +95,7 @@ static TileStatus time_once(Bench *bench, int combination, float *best) {
 }
 
 static TileStatus time_all(Bench *bench, const bool *usable, float *milliseconds) {
-  const TileRequest *request = bench->request;
+  const TileRequest *request = &bench->request;
   TileStatus status = set_up(bench);
   for (int round = 0; round < ROUNDS && status == TILE_OK; round++) {
     tile_show_progress(request->kernel, "timing, round", round, ROUNDS);
@@ -116,7 +115,7 @@ TileStatus tile_time_combinations(const TileRequest *request, TileDevice *device
     first++;
   for (int i = 0; i < request->combinations; i++)
     milliseconds[i] = INFINITY;
-  Bench bench = {.request = request, .on_copies = *request, .device = device, .arch = arch};
+  Bench bench = {.request = *request, .device = device, .arch = arch};
   TileInstance *instance = NULL;
   TileStatus status = tile_instance_bind(request, first, &instance, &bench.call);
   if (status || bench.call.instances == 0)

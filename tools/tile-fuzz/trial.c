@@ -109,7 +109,7 @@ static bool simulate(State *state) {
     return true;
   TileError error;
   call->contract = &state->compilation.kernels[0];
-  const TileVariant *variant = tile_choose_variant(call, 0, &error);
+  const TileVariant *variant = tile_choose_variant(call, 0, INT32_MAX, &error);
   if (!variant)
     return report(state, error.message);
   MlirOperation function = tile_compilation_function(&state->compilation, variant);

@@ -22,7 +22,7 @@ static bool simulate(TileRun *run) {
   if (run->call.instances == 0)
     return true;
   run->call.contract = &run->compilation.kernels[0]; // The same, with variants.
-  const TileVariant *variant = tile_choose_variant(&run->call, 0, &run->error);
+  const TileVariant *variant = tile_choose_variant(&run->call, 0, INT32_MAX, &run->error);
   return variant &&
          tile_run_sim(run->arena, tile_compilation_function(&run->compilation, variant), &run->call, variant, stdout);
 }
