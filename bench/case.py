@@ -17,6 +17,7 @@ BF16, F32 = torch.bfloat16, torch.float32
 Results: TypeAlias = torch.Tensor | tuple[torch.Tensor, ...]
 Rival = Callable[[], Results]
 Candidate = dict[str, int]  # Parameters and hints.
+Edits = tuple[tuple[str, str], ...]  # Pieces of a file's text, and what replaces each.
 
 
 @dataclass
@@ -29,22 +30,25 @@ class Launch:
     results: Results
     candidates: list[Candidate] = field(default_factory=lambda: [{}])
     sums: torch.Tensor | None = None
-    matmul_flag: str = ""  # Given to each product of the file.
+    edits: Edits = ()
     before: Rival | None = None  # Other steps of the same job, which are timed with it.
     after: Rival | None = None
 
     def compile(self, candidate: Candidate) -> None:
-        _load(self.file, self.matmul_flag)[self.name].compile(*self.args, arch=None, **candidate)
+        _load(self.file, self.edits)[self.name].compile(*self.args, arch=None, **candidate)
+
+    def bind(self, candidate: Candidate) -> Callable[[], object]:
+        return functools.partial(_load(self.file, self.edits)[self.name], *self.args, **candidate)
 
     def rival(self, candidate: Candidate) -> Rival:
-        kernel = _load(self.file, self.matmul_flag)[self.name]
+        launch = self.bind(candidate)
 
         def run() -> Results:
             if self.sums is not None:
                 self.sums.zero_()
             if self.before:
                 self.before()
-            kernel(*self.args, **candidate)
+            launch()
             if self.after:
                 self.after()
             return self.results
@@ -72,9 +76,13 @@ class Probe:
 
 
 @functools.cache
-def _load(file: str, matmul_flag: str) -> tile_mlir.Module:
-    source = (ROOT / file).read_text().replace("= tile.matmul ", f"= tile.matmul {matmul_flag} ")
-    return tile_mlir.parse(source, name=file, deny_unsafe=True)
+def _load(file: str, edits: Edits) -> tile_mlir.Module:
+    source = (ROOT / file).read_text()
+    for old, new in edits:
+        if old not in source:
+            raise ValueError(f"{file} lacks {old!r}")
+        source = source.replace(old, new)
+    return tile_mlir.parse(source, name=file, deny_unsafe=not any("tile.unsafe" in new for _, new in edits))
 
 
 def rand(*shape: int, dtype: torch.dtype = BF16) -> torch.Tensor:

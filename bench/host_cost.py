@@ -5,6 +5,7 @@ Needs a GPU, PyTorch and Triton. Each figure is a median, and results are checke
 """
 
 import argparse
+import importlib
 import json
 import os
 import statistics
@@ -25,9 +26,10 @@ import triton_tensor_core
 
 ROOT = Path(__file__).resolve().parents[1]
 PREFIX = ROOT if (ROOT / "bin").is_dir() else Path(os.environ.get("TILE_BUILD_DIR", ROOT / "build"))
-sys.path.append(str(ROOT / "python"))
+sys.path += [str(ROOT / "python"), str(ROOT / "examples/python")]
 
 import tile_mlir  # noqa: E402
+import tile_mlir.lang as ct  # noqa: E402
 
 Row = dict[str, float]  # Microseconds, by rival.
 
@@ -115,10 +117,12 @@ def medians(measure: Callable[[], Row], rounds: int) -> Row:
 def launches_from_python() -> Row:
     a, b, c = (torch.randn(1024, device="cuda") for _ in range(3))
     module = tile_mlir.load(ROOT / "examples/add.mlir", cache_dir="", autotune=False)
-    triton_add = triton_memory_bound.add_kernel.fn
+    triton_add, python_add = triton_memory_bound.add_kernel.fn, importlib.import_module("elementwise").add
+    stream = torch.cuda.current_stream()
     runs: dict[str, Callable[[], object]] = {
         "tile": lambda: module.add(a, b, c),
         "tile with keywords": lambda: module.add(a, b, c, BN=1024, warps=4),
+        "tile_mlir.lang": lambda: ct.launch(stream, (1,), python_add, (a, b, c, 1024)),
         "torch.add": lambda: torch.add(a, b, out=c),
         "triton": lambda: triton_add[(1,)](a, b, c, 1024, B=1024),
     }

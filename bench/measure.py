@@ -13,6 +13,7 @@ import tensor_core
 import tile_mlir
 import torch
 import triton
+import twins
 import windows
 from case import Candidate, Case, Probe, Results, Rival
 from report import Row
@@ -26,6 +27,7 @@ WORKLOADS = (
     | tensor_core.WORKLOADS
     | model_layers.WORKLOADS
     | serving.WORKLOADS
+    | twins.WORKLOADS
     | memory_bound.SWEEP
 )
 PROBE_MARGIN = 1.05  # For a sum in another order.

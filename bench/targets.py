@@ -25,6 +25,29 @@ def wide_title(kernel: str, width: int) -> str:
     return f"wide {kernel} bf16 {width}"
 
 
+# The examples that are also timed as they are written in Python, by the workload that they are taken from.
+IN_PYTHON = {
+    "add": "add f32 2^27",
+    "softmax": "softmax bf16 32768x4096",
+    "layernorm_backward": "layernorm backward bf16 32768x4096",
+    "cross_entropy": "cross-entropy bf16 8192x50257",
+    "embedding": "embedding bf16 32768 of 128256x4096",
+    "index_add": "index_add bf16 65536 into 16384x4096",
+    "csr_matvec_even": "CSR by values f32 2^21 rows of about 16",
+    "matmul": "matmul bf16 4096^3",
+    "matmul_gelu": "matmul + bias + GELU bf16 8192x8192x2048",
+    "matmul_fp8": "matmul fp8 8192^3",
+    "matmul_split_k": "matmul split-K bf16 16x4096x16384",
+    "matmul_int4": "matmul int4 16x8192x8192",
+    "grouped_matmul": "matmul grouped bf16 16384x4096x4096 in 8",
+    "moe_matmul": "matmul gathered bf16 16384x4096x4096 in 8",
+    "conv2d": "conv 3x3 bf16 32x56x56x256",
+    "attention": "attention bf16 4x32x4096x128",
+    "causal_attention": "attention causal",
+    "gqa_attention": "attention causal GQA bf16 4x4096x32x64",
+    "packed_attention": "attention causal packed bf16 16384x16x128 in 16",
+}
+
 _STREAMING = {COPY: 0.94, FASTEST: 0.99}
 # A difference of 1% between two runs of one kernel is noise.
 _MATCH = {FASTEST: 0.99}
@@ -86,6 +109,9 @@ TARGETS: dict[str, dict[str, float]] = {
     "conv 3x3 stride 2 bf16 128x56x56x256": {"cudnn": 1.0},
     "matmul int4 16x8192x8192": {"cublas": 1.0},
     **{f"matmul int4 {m}x14336x4096": {"cublas": 2.0} for m in (1, 16, 32)},
+    **{f"Python {name}": {"MLIR": 0.98} for name in IN_PYTHON},
+    "segments, attention on 16 sequences": {"unsafe": 0.97},
+    "segments, 2^21 CSR rows": {"unsafe": 0.97},
 }
 MATMULS = [title for title, target in TARGETS.items() if target is _MATMUL]
 MATMUL_MEAN = 1.0  # Of cuBLAS's speed.

@@ -66,8 +66,8 @@ def matmul_fp8(n: int, fast: bool) -> Case:
     candidates = TILES if fast else combinations(BM=[128], BN=[128, 256], cluster=[1, 2])
 
     def rivals(a: torch.Tensor, b: torch.Tensor, dtype: torch.dtype) -> tuple[Rival, Launch]:
-        out, flag = empty(n, n, dtype=dtype), "fast_sum" if fast else ""
-        tile = Launch("examples/matmul_fp8.mlir", "matmul_fp8", (a, b, 1.0, out), out, candidates, matmul_flag=flag)
+        out, edits = empty(n, n, dtype=dtype), (("= tile.matmul ", "= tile.matmul fast_sum "),) * fast
+        tile = Launch("examples/matmul_fp8.mlir", "matmul_fp8", (a, b, 1.0, out), out, candidates, edits=edits)
         return lambda: torch._scaled_mm(a, b, one, one, out_dtype=dtype, use_fast_accum=fast), tile
 
     cublas, tile = rivals(rand(n, n).to(FP8), rand(n, n).to(FP8).T, BF16)

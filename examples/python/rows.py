@@ -25,14 +25,12 @@ def layernorm(
     x: Array, weight: Array, bias: Array, epsilon: float, y: Array, means: Array, rstd: Array, N: Constant[int]
 ) -> None:
     """Grid: M."""
-    i = ct.bid(0)
-    v = ct.load(x, (i, 0), (1, N)).astype(f32)
+    v = ct.load(x, (ct.bid(0), 0), (1, N)).astype(f32)
     mu = mean(v)
-    centred = v - mu
-    r = ct.rsqrt(mean(centred * centred) + epsilon)
-    ct.store(y, (i, 0), (centred * r * ct.load(weight, 0, N) + ct.load(bias, 0, N)).astype(y.dtype))
-    ct.store(means, i, mu)
-    ct.store(rstd, i, r)
+    r = ct.rsqrt(mean((v - mu) * (v - mu)) + epsilon)
+    ct.store(y, (ct.bid(0), 0), ((v - mu) * r * ct.load(weight, 0, N) + ct.load(bias, 0, N)).astype(y.dtype))
+    ct.store(means, ct.bid(0), mu)
+    ct.store(rstd, ct.bid(0), r)
 
 
 @ct.kernel(fastmath=True)
