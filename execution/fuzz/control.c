@@ -123,6 +123,9 @@ void gen_while(Gen *g) {
   // It counts between 0 or 1 and the limit.
   bool down = gen_one_in(g, 2), is_strict = gen_one_in(g, 2);
   int step = 1 + gen_below(g, 3);
+  bool until_equal = is_strict && step == 1;
+  if (until_equal)
+    gen_use(limit = gen_binary(g, "", "maxsi", limit, gen_constant(g, limit->shape, 0)));
   GenValue *first = gen_constant(g, limit->shape, !is_strict), *bound = down ? first : limit;
   gen_use(first);
   carried.initial[carried.count] = down ? limit : first;
@@ -131,8 +134,9 @@ void gen_while(Gen *g) {
   gen_line(g, "%sscf.while (%s) : (%s) -> (%s) {", results_text(g, &carried, count),
            gen_bind(g, carried.initial, carried.inner, count), types, types);
   g->depth++;
-  GenValue *more = gen_op(g, gen_scalar(TILE_I1), "arith.cmpi s%c%c, %s, %s : i32", down ? 'g' : 'l',
-                          is_strict ? 't' : 'e', carried.inner[carried.count]->name, bound->name);
+  GenValue *more = gen_op(g, gen_scalar(TILE_I1), "arith.cmpi %s, %s, %s : i32",
+                          until_equal ? "ne" : (const char *[]){"sle", "slt", "sge", "sgt"}[2 * down + is_strict],
+                          carried.inner[carried.count]->name, bound->name);
   gen_line(g, "scf.condition(%s) %s : %s", gen_use(more), gen_list(g, carried.inner, count), types);
   gen_close(g, scope);
   g->depth--;

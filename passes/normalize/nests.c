@@ -66,7 +66,7 @@ static void count_with(const TileMaker *at, MlirOperation loop, Counting countin
   mlirValueReplaceAllUsesOfWith(loop_variable(loop), tile_make_cast(at, variable, element_of(loop_variable(loop))));
 }
 
-static void flatten(Variant *V, MlirOperation outer, MlirOperation inner) {
+void flatten_nest(Variant *V, MlirOperation outer, MlirOperation inner) {
   TileMaker at = tile_before(outer);
   at.location = mlirOperationGetLocation(inner);
   Counting slow = counting_of(V, &at, outer), fast = counting_of(V, &at, inner);
@@ -99,6 +99,6 @@ void flatten_nests(Variant *V) {
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation inner = inner_loop(V, loops.items[i]);
     if (inner.ptr)
-      flatten(V, loops.items[i], inner);
+      flatten_nest(V, loops.items[i], inner);
   }
 }

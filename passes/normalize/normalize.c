@@ -28,6 +28,8 @@ bool normalize(Variant *V) {
       prune,
       hoist_operands,
       prune,
+      cut_depths,
+      prune,
   };
   for (int i = 0; i < TILE_COUNT_OF(steps); i++) {
     steps[i](V);

@@ -49,6 +49,8 @@ void flatten_nests(Variant *V);
 void simplify_operands(Variant *V);
 // hoist.c: an operand of a product that every trip loads is loaded before the loop.
 void hoist_operands(Variant *V);
+// depths.c: a loop of products with very deep operands gets more trips, of shallower ones.
+void cut_depths(Variant *V);
 
 // What the steps share
 
@@ -58,6 +60,8 @@ MlirValue before_loop(Variant *V, MlirOperation loop, MlirValue value);
 // index.
 bool counts_plainly(Variant *V, MlirOperation loop);
 MlirValue make_trips(Variant *V, const TileMaker *at, MlirOperation loop);
+// Both count plainly, and the inner one ends the outer's body and carries all that it does.
+void flatten_nest(Variant *V, MlirOperation outer, MlirOperation inner);
 
 // Where a tile starts on an axis of its handle, in elements. One that is a whole number of tiles is counted in tiles,
 // as a load's is.

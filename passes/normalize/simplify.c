@@ -10,6 +10,13 @@ bool order_of(MlirOperation op, Order *order) {
   return predicate >= TILE_CMPI_SLT;
 }
 
+static bool is_equality_decided(Variant *V, MlirOperation comparison, bool *truth) {
+  Range x = range_of(V, operand_of(comparison, 0)), y = range_of(V, operand_of(comparison, 1));
+  bool differ = x.hi < y.lo || y.hi < x.lo;
+  *truth = differ == (tile_op_predicate(comparison) == TILE_CMPI_NE);
+  return differ || (range_is(x, y.lo) && range_is(y, y.lo));
+}
+
 // Whether a condition is the same throughout, by a constant or by the ranges of what it compares.
 static bool is_decided(Variant *V, MlirValue condition, bool *truth) {
   uint64_t bits;
@@ -20,6 +27,8 @@ static bool is_decided(Variant *V, MlirValue condition, bool *truth) {
   }
   while (maker_kind(condition) == TILE_OP_BROADCAST)
     condition = operand_of(tile_defining_op(condition), 0);
+  if (maker_kind(condition) == TILE_OP_ARITH_CMPI && tile_op_predicate(tile_defining_op(condition)) <= TILE_CMPI_NE)
+    return is_equality_decided(V, tile_defining_op(condition), truth);
   if (!order_of(tile_defining_op(condition), &order))
     return false;
   Range low = range_of(V, order.low), high = range_of(V, order.high);

@@ -61,7 +61,13 @@ static MlirValue end_of_fall(Variant *V, const TileMaker *at, MlirValue first, M
                           !order.is_strict);
 }
 
-static bool count(Variant *V, MlirOperation loop, Order order, bool down) {
+// Whether steps of this size from `low` cannot miss `high`.
+static bool meets(Range low, Range high, int64_t step) {
+  return low.hi <= high.lo && range_multiple(low, range_multiple(high, 1 << 30)) % step == 0;
+}
+
+// With `until_equal` the loop's test is `!=`, which means the order if the counter must meet its bound.
+static bool count(Variant *V, MlirOperation loop, Order order, bool down, bool until_equal) {
   MlirBlock test = tile_op_block(loop, 0), body = tile_op_block(loop, 1);
   MlirValue counter = down ? order.high : order.low;
   if (!mlirValueIsABlockArgument(counter) || !mlirBlockEqual(mlirBlockArgumentGetOwner(counter), test))
@@ -70,7 +76,7 @@ static bool count(Variant *V, MlirOperation loop, Order order, bool down) {
   int64_t step = down ? -step_of(V, body, position) : step_of(V, body, position);
   MlirValue first = operand_of(loop, position);
   MlirValue last = step > 0 ? before_loop(V, loop, down ? order.low : order.high) : (MlirValue){NULL};
-  if (!last.ptr)
+  if (!last.ptr || (until_equal && !meets(range_of(V, down ? last : first), range_of(V, down ? first : last), step)))
     return false;
   TileMaker at = tile_before(loop);
   MlirValue upper = down ? end_of_fall(V, &at, first, last, step, order) : end_of_rise(V, &at, last, step, order);
@@ -97,13 +103,25 @@ static bool count(Variant *V, MlirOperation loop, Order order, bool down) {
   return true;
 }
 
+static void count_while(Variant *V, MlirOperation loop, MlirOperation test) {
+  Order order;
+  bool until_equal = tile_op_kind(test) == TILE_OP_ARITH_CMPI && tile_op_predicate(test) == TILE_CMPI_NE &&
+                     element_of(operand_of(test, 0)) != TILE_I1;
+  if (!until_equal && !order_of(test, &order))
+    return;
+  for (int swapped = 0; swapped <= until_equal; swapped++) {
+    if (until_equal)
+      order = (Order){.low = operand_of(test, swapped), .high = operand_of(test, !swapped), .is_strict = true};
+    if (count(V, loop, order, false, until_equal) || count(V, loop, order, true, until_equal))
+      return;
+  }
+}
+
 void count_whiles(Variant *V) {
   TileOps loops = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_SCF_WHILE);
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirBlock test = tile_op_block(loops.items[i], 0);
-    Order order;
-    if (only_tests(test) && order_of(tile_defining_op(operand_of(mlirBlockGetTerminator(test), 0)), &order) &&
-        !count(V, loops.items[i], order, false))
-      count(V, loops.items[i], order, true);
+    if (only_tests(test))
+      count_while(V, loops.items[i], tile_defining_op(operand_of(mlirBlockGetTerminator(test), 0)));
   }
 }

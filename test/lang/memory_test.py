@@ -486,8 +486,8 @@ class Kernels(Case):
     def test_an_operand_that_fits_only_once(self):
         def kernel(a, b, c):
             total = ct.zeros((128, 16), ct.float32)
-            for k in range(ct.num_tiles(a, 1, (128, 512))):
-                total = ct.mma(ct.load(a, (0, k), (128, 512)), ct.load(b, (k, 0), (512, 16)), total)
+            for k in range(ct.num_tiles(a, 1, (128, 528))):
+                total = ct.mma(ct.load(a, (0, k), (128, 528)), ct.load(b, (k, 0), (528, 16)), total)
             ct.store(c, (0, 0), total)
 
         a, b, c = np.float16(counting(128, 1104) % 7), np.float16(counting(1104, 16) % 5), np.zeros((128, 16), "f")
