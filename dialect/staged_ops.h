@@ -29,6 +29,7 @@
   X(MULTICAST, "multicast") /* Of a copy and its ring: the blocks of a cluster share it. */                            \
   X(DEFERRED, "deferred")   /* A write that the next instance sends. */                                                \
   X(PREFETCH, "prefetch")   /* A read also asks the L2 cache for the tile of the block this far ahead. */              \
+  X(ORDER, "order")         /* Of a variant: the grid's axes, from the slowest to the fastest. */                      \
   /* an instance that spans a cluster */                                                                               \
   X(ONCE, "once")            /* A write that only the first block makes. */                                            \
   X(WHOLE, "tile_gpu.whole") /* A reduction or scan goes on across the blocks, over this many elements in all. */      \
@@ -52,6 +53,7 @@
   X(CLUSTER_AXIS, "cluster_axis")                                                                                      \
   X(BAND, "band")           /* Instances go column by column within bands of this many rows of the grid. */            \
   X(ALTERNATE, "alternate") /* Every other round of instances is dealt out backwards. */                               \
+  X(SLOPE, "slope")         /* 1 if work grows along the fastest axis of the grid, and -1 if it shrinks. */            \
   X(REGISTERS, "registers") /* For each thread of the producer, and of the consumers. */                               \
   X(STORE_BUFFERS, "store_buffers")                                                                                    \
   X(TWIN, "tile_gpu.twin")     /* Numbers a loop or branch, and its copy in the other role. */                         \

@@ -134,7 +134,7 @@ TileText tile_formula_text(MlirAttribute formula, MlirOperation kernel);
 #define TILE_HINTS(X)                                                                                                  \
   X(warps, 1, 32)                                                                                                      \
   X(stages, 1, 16)                                                                                                     \
-  X(cluster, 1, 8)                                                                                                     \
+  X(cluster, 1, 16)                                                                                                    \
   X(dependent_launch, 0, 1)
 
 enum { TILE_MAX_BLOCK_THREADS = 1024 };

@@ -18,8 +18,11 @@ static GenValue *trip_count(Gen *g, GenSide side, GenValue *row) {
   switch (g->is_plain ? 0 : gen_below(g, 8)) {
   case 1: return summed(g, tiles / 2, tiles % 2);
   case 2: some = gen_loaded_index(g, 2 * tiles); break;
-  case 3:
-  case 4: some = gen_binary(g, "", "addi", row, gen_index(g, 5)); break;
+  case 3: some = gen_binary(g, "", "addi", row, gen_index(g, 5)); break;
+  case 4: // A slope along the axis that mostly runs fastest.
+    some = gen_number(g, gen_below(g, tiles + 1));
+    some = gen_binary(g, "", gen_one_in(g, 2) ? "addi" : "subi", some, g->ids[g->rank - 1]);
+    break;
   default: return all;
   }
   return gen_binary(g, "", "minsi", some, all);

@@ -85,7 +85,7 @@ static const char *grid_text(Gen *g) {
 static const char *speed_hints(Gen *g, bool is_product) {
   static const int warps[] = {1, 2, 3, 4, 8, 8, 16};
   if (g->spans)
-    return tile_arena_printf(g->arena, "cluster = %d", 2 + gen_below(g, 7));
+    return tile_arena_printf(g->arena, "cluster = %d", 2 + gen_below(g, gen_below(g, 4) ? 7 : 15));
   if (g->is_threads || gen_below(g, 3))
     return "";
   if (!is_product)

@@ -66,6 +66,8 @@ static void push_control(Slice *slice, MlirOperation op) {
 static void push_passed(Slice *slice, MlirOperation op, MlirValue value) {
   bool is_result = mlirValueIsAOpResult(value);
   int i = (int)(is_result ? mlirOpResultGetResultNumber(value) : mlirBlockArgumentGetArgNumber(value));
+  if (slice->ignores_bounds && tile_op_kind(op) == TILE_OP_SCF_FOR && !is_result && !i)
+    return;
   push_control(slice, op);
   if (tile_op_kind(op) == TILE_OP_SCF_IF) {
     push(slice, operand_of(end_of(op, 0), i));

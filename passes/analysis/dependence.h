@@ -12,6 +12,7 @@ typedef struct Slice {
   MlirOperation scope; // Values from outside it are at hand, and so is its variable if it is a loop.
   TileMap members;     // Ops and values.
   TILE_ARRAY(MlirValue) work;
+  bool ignores_bounds; // A loop's variable is taken to depend on nothing.
 
   unsigned ids; // A bit for each grid axis whose id it depends on.
   bool reads_memory, reads_tiles;

@@ -9,6 +9,13 @@ const char *product_method_name(ProductMethod method) {
   return names[method];
 }
 
+// With mma.sync each warp would hold all of them, each padded to a whole instruction.
+bool is_many_tiny_matrices(Shape result) {
+  enum { LEAST_BATCH = 8, MOST_PADDING = 4 };
+  int m = result.extents[result.rank - 2], n = result.extents[result.rank - 1];
+  return shape_count(&result) >= LEAST_BATCH * m * n && round_up(m, 16) * round_up(n, 8) >= MOST_PADDING * m * n;
+}
+
 Product product_of(Variant *V, MlirOperation op) {
   Shape result = shape_of(result_of(op));
   TileElement a = element_of(operand_of(op, 0)), b = element_of(operand_of(op, 1)), c = element_of(result_of(op));
@@ -27,7 +34,7 @@ Product product_of(Variant *V, MlirOperation op) {
     product.is_unsigned[i] =
         started ? tile_get_int(op, TILE_KEY_UNSIGNED_FACTORS) >> i & 1 : tile_reads_unsigned(op, i);
   if (!tile_has(op, TILE_KEY_PRODUCT)) {
-    bool scalar = V->kernel.is_threads || tile_element_bits(product.sum) == 64 ||
+    bool scalar = V->kernel.is_threads || is_many_tiny_matrices(result) || tile_element_bits(product.sum) == 64 ||
                   (a == TILE_F32 && !tile_matmul_is_tf32(op)) || (integers && (a != TILE_I8 || b != TILE_I8));
     product.method = scalar ? PRODUCT_SCALAR : PRODUCT_MMA;
     return product;

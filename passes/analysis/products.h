@@ -35,6 +35,7 @@ typedef struct Product {
 static inline bool is_product(TileOpKind kind) { return kind == TILE_OP_MATMUL || kind == TILE_OP_STAGED_START; }
 
 Product product_of(Variant *V, MlirOperation op);
+bool is_many_tiny_matrices(Shape result);
 // Gives an op the method and the warps of a product.
 void product_record(const Product *product, MlirOperation op);
 

@@ -49,6 +49,17 @@ static bool read_facts(Variant *V) {
   return valid || tile_op_error(V->op, "needs a unit axis and facts for each of its %d arguments", count);
 }
 
+static bool read_order(Variant *V) {
+  int rank = V->kernel.rank, count = tile_get_ints(V->op, TILE_KEY_ORDER, rank, V->order);
+  unsigned seen = 0;
+  for (int i = 0; i < rank; i++) {
+    V->order[i] = count ? V->order[i] : i;
+    seen |= V->order[i] >= 0 && V->order[i] < rank ? 1u << V->order[i] : 0;
+  }
+  return (seen == (1u << rank) - 1 && (!count || count == rank)) ||
+         tile_op_error(V->op, "needs each axis of its grid once in its `order`");
+}
+
 // A remark is kept as a location that is named by its text.
 static void read_remarks(Variant *V) {
   MlirAttribute list = tile_get(V->op, TILE_KEY_REMARKS);
@@ -82,10 +93,9 @@ Variant *variant_open(TileArena *arena, MlirOperation op, const TileContract *co
   else if (V->stage >= STAGE_LAY_OUT && (warps < 1 || warps > TILE_MAX_BLOCK_THREADS / WARP_LANES))
     tile_op_error(op, "is laid out, and so needs `warps` from 1 to %d", TILE_MAX_BLOCK_THREADS / WARP_LANES);
   else if (V->blocks < 1 ||
-           V->blocks >
-               (V->stage >= STAGE_LAY_OUT && V->target->has_clusters && !V->kernel.is_threads ? MOST_CLUSTER : 1))
+           V->blocks > (V->stage >= STAGE_LAY_OUT && !V->kernel.is_threads ? max_int(V->target->most_cluster, 1) : 1))
     tile_op_error(op, "cannot have a `cluster` of %d", V->blocks);
-  else if (read_facts(V)) {
+  else if (read_facts(V) && read_order(V)) {
     V->threads = V->stage < STAGE_LAY_OUT ? 0 : V->kernel.is_threads ? 1 : warps * WARP_LANES;
     read_remarks(V);
     return V;

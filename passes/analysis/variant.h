@@ -46,8 +46,9 @@ typedef struct Variant {
   const Target *target;
   TileFacts facts;
   Stage stage;
-  int threads; // That share an instance's tiles: 1 in a `threads` kernel, and 0 until it is laid out.
-  int blocks;  // That share an instance, each with its own pieces of the tiles.
+  int threads;              // That share an instance's tiles: 1 in a `threads` kernel, and 0 until it is laid out.
+  int blocks;               // That share an instance, each with its own pieces of the tiles.
+  int order[TILE_MAX_RANK]; // The grid's axes, from the slowest to the fastest in the numbers of instances.
   TileExplanation explanation;
 
   TileMap places;       // By type.

@@ -14,7 +14,7 @@ tile_add_library(TileCodegen
   memory/runs.c memory/segment.c memory/thread_copy.c memory/tma.c memory/tma_store.c memory/updates.c
   memory/vectors.c memory/window.c
   mma/multiply.c mma/product_mma.c mma/product_scalar.c mma/product_wgmma.c
-  kernel/control_flow.c kernel/deferred_store.c kernel/full_masks.c kernel/grid.c kernel/l2_prefetch.c
+  kernel/control_flow.c kernel/deferred_store.c kernel/full_masks.c kernel/grid.c kernel/instances.c kernel/l2_prefetch.c
   kernel/lower.c kernel/rings.c kernel/warp_roles.c
   LINK TileAnalysis TileBuilder m)
 

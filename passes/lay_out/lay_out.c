@@ -11,7 +11,7 @@ bool lay_out(Variant *V) {
   find_groups(&plan);
   int warps = choose_methods(&plan);
   if (!warps)
-    warps = best_warps_for_groups(&plan);
+    warps = V->blocks > 1 ? best_warps_for_pieces(V, best_warps_for_groups(&plan)) : best_warps_for_groups(&plan);
   if (V->kernel.is_threads && V->kernel.warps)
     remark(V, mlirOperationGetLocation(V->kernel_op),
            "the hint `warps` is ignored, as `threads` gives the block's size");

@@ -148,7 +148,9 @@ static int best_mma_warps(Plan *plan) {
 static void explain_method(Variant *V, const Product *product, const char *not_wgmma) {
   const char *reason = not_wgmma;
   if (product->method == PRODUCT_SCALAR)
-    reason = V->kernel.is_threads           ? "one thread runs the instance; use `grid`"
+    reason = V->kernel.is_threads ? "one thread runs the instance; use `grid`"
+             : is_many_tiny_matrices(shape_of(result_of(product->op)))
+                 ? "it is a batch of matrices that are too small for the tensor cores"
              : product->element == TILE_F32 ? "it is exact f32; `tf32` allows the tensor cores"
                                             : "the tensor cores do not take its types";
   remark(V, mlirOperationGetLocation(product->op), "matmul %dx%dx%d: %s%s%s%s", product->m, product->n, product->k,

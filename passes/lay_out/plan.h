@@ -26,6 +26,7 @@ typedef struct Plan {
 
 // span.c: may cut the tiles into pieces for the blocks of a cluster, before anything is planned.
 void span_cluster(Variant *V);
+int best_warps_for_pieces(Variant *V, int alone); // `alone` is the best for a block that is in no cluster.
 
 // operands.c
 

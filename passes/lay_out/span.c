@@ -243,14 +243,28 @@ static int longest_axis_of_largest_tile(TileOps ops) {
   return longest_single > 1 ? longest_single : longest;
 }
 
-// Powers of two pack best into the groups of multiprocessors that hold clusters.
-static int wanted_blocks(Variant *V) {
+static int held_registers(Variant *V) {
   TileMap unheld = lazy_values(V);
   Pressure pressure = pressure_of(V, 1, &unheld);
-  int held = pressure_peak(&pressure), blocks = 1;
-  while (held > REGISTERS_PER_SM / 2 && blocks < MOST_CLUSTER && held > blocks * V->target->piece_registers)
+  return pressure_peak(&pressure);
+}
+
+// Powers of two pack best into the groups of multiprocessors that hold clusters.
+static int wanted_blocks(Variant *V) {
+  int held = held_registers(V), blocks = 1;
+  while (held > REGISTERS_PER_SM / 2 && blocks < TILE_PORTABLE_CLUSTER && held > blocks * V->target->piece_registers)
     blocks *= 2;
-  return blocks;
+  // A larger cluster waits longer for its room, and is worth it only if a block would otherwise fill a multiprocessor.
+  return held > blocks * (REGISTERS_PER_SM / 2) ? V->target->most_cluster : blocks;
+}
+
+// A block spends much of its life waiting for the others, so it is best to have many small ones on each multiprocessor.
+int best_warps_for_pieces(Variant *V, int alone) {
+  enum { FEWEST = 4, MOST_HELD = 200 };
+  int held = held_registers(V), warps = FEWEST;
+  while (warps < alone && held > warps * WARP_LANES * MOST_HELD)
+    warps *= 2;
+  return min_int(warps, alone);
 }
 
 // Pieces keep the tile's alignment if they can, and none is empty.
@@ -265,12 +279,12 @@ static void choose_pieces(Span *s) {
 }
 
 void span_cluster(Variant *V) {
-  if (!V->target->has_clusters || V->kernel.is_threads ||
+  if (!V->target->most_cluster || V->kernel.is_threads ||
       tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_MATMUL).count)
     return;
   Span s = {.V = V, .ops = tile_ops_within(V->arena, V->kernel_op)};
   s.whole = longest_axis_of_largest_tile(s.ops);
-  s.blocks = V->kernel.cluster ? V->kernel.cluster : wanted_blocks(V);
+  s.blocks = V->kernel.cluster ? min_int(V->kernel.cluster, V->target->most_cluster) : wanted_blocks(V);
   choose_pieces(&s);
   if (s.blocks == 1 || !can_span(&s))
     return;

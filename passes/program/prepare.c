@@ -117,6 +117,14 @@ static void erase_other_functions(MlirOperation module, const TileOpList *chosen
   }
 }
 
+// Each kernel sets itself up while the one before it ends.
+static void overlap_launches(MlirOperation module) {
+  MlirAttribute one = mlirIntegerAttrGet(mlirIntegerTypeGet(mlirOperationGetContext(module), 64), 1);
+  TILE_FOR_EACH_OP (op, tile_op_block(module, 0))
+    if (tile_op_kind(op) == TILE_OP_KERNEL)
+      tile_set_attribute(op, "dependent_launch", one);
+}
+
 static bool form_kernels(TileArena *arena, MlirOperation module, TileOpList chosen, const TileCompileOptions *options) {
   bool ok = true;
   MlirSymbolTable symbols = mlirSymbolTableCreate(module);
@@ -129,10 +137,16 @@ static bool form_kernels(TileArena *arena, MlirOperation module, TileOpList chos
   if (!ok)
     return false;
   erase_other_functions(module, &chosen);
-  bool has_clusters = true; // With no architecture, sim takes one that has them.
-  for (int i = 0; i < options->arch_count; i++)
-    has_clusters &= tile_target_of(options->archs[i])->has_clusters;
-  return tile_from_linalg(arena, module, has_clusters);
+  bool has_clusters = true, has_dependent_launch = true; // With no architecture, sim takes one that has both.
+  for (int i = 0; i < options->arch_count; i++) {
+    has_clusters &= tile_target_of(options->archs[i])->most_cluster > 1;
+    has_dependent_launch &= tile_target_of(options->archs[i])->has_dependent_launch;
+  }
+  if (!tile_from_linalg(arena, module, has_clusters))
+    return false;
+  if (has_dependent_launch)
+    overlap_launches(module);
+  return true;
 }
 
 bool tile_compile_programs(TileArena *arena, MlirOperation module, const char *function,

@@ -88,7 +88,7 @@ static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, uns
   if (best < 0 || (!V->kernel.cluster && step_along(V, streams, best) < LEAST_LONG_STEP))
     return -1;
   remark(V, here, "clusters of %d blocks along grid axis %d%s", size, best,
-         V->kernel.cluster > size ? ", as the hint `cluster` is rounded down to a power of two" : "");
+         V->kernel.cluster > size ? ", as the hint `cluster` is rounded down to a power of two of at most 8" : "");
   tile_set_int(roles, TILE_KEY_CLUSTER, size);
   tile_set_int(roles, TILE_KEY_CLUSTER_AXIS, best);
   FOR_STREAMS (stream, streams)
@@ -103,14 +103,25 @@ void choose_order(Variant *V, MlirOperation roles, Streams *streams) {
   FOR_STREAMS (stream, streams)
     control |= stream->options.control;
   int size = !V->kernel.cluster && loads_much(V, streams, products) ? DEFAULT_CLUSTER : 1;
-  while (2 * size <= min_int(V->kernel.cluster, MOST_CLUSTER))
+  while (2 * size <= min_int(V->kernel.cluster, TILE_PORTABLE_CLUSTER))
     size *= 2;
-  int axis = choose_cluster(V, roles, streams, control, size), rows = V->kernel.rank - 2;
+  int axis = choose_cluster(V, roles, streams, control, size), rank = V->kernel.rank;
   // Work that depends on the id often grows along an axis, and going back and forth evens that out.
   tile_set_flag(roles, TILE_KEY_ALTERNATE, control);
-  // Where each of the last two axes shares a stream, as in a matmul, the instances that run at one time should cover a
-  // square, and so find most of what they load in the L2 cache.
-  if (rows >= 0 && shared_along(V, streams, rows, false) && shared_along(V, streams, rows + 1, false))
+  FOR_STREAMS (stream, streams) {
+    MlirOperation loop = loop_around(V, stream->read);
+    int slope = control && tile_op_kind(loop) == TILE_OP_SCF_FOR ? slope_of_trips(V, loop, V->order[rank - 1]) : 0;
+    if (slope && !tile_has(roles, TILE_KEY_SLOPE)) {
+      tile_set_int(roles, TILE_KEY_SLOPE, slope);
+      remark(V, mlirOperationGetLocation(loop),
+             "the trips %s along grid axis %d, so long instances are paired with short ones",
+             slope > 0 ? "grow" : "shrink", V->order[rank - 1]);
+    }
+  }
+  // Where each of the two fastest axes shares a stream, as in a matmul, the instances that run at one time should cover
+  // a square, and so find most of what they load in the L2 cache.
+  int rows = rank < 2 ? -1 : V->order[rank - 2];
+  if (rows >= 0 && shared_along(V, streams, rows, false) && shared_along(V, streams, V->order[rank - 1], false))
     tile_set_int(roles, TILE_KEY_BAND,
                  max_int(1, V->target->band_rows / (product_of(V, products.items[0]).m * (axis == rows ? size : 1))));
 }

@@ -5,9 +5,12 @@
 //   S0 | math 0 | S1 O0 | math 1, beside O0 | S2 O1 | math 2, beside O1 | ... | On
 #include "passes/analysis/dependence.h"
 #include "passes/analysis/pressure.h"
-#include "passes/analysis/range.h"
 #include "passes/analysis/rearrange.h"
 #include "passes/schedule/scheduler.h"
+
+// A late product of at most this many columns ends early in the math. ptxas may then wait for it as soon as it likes,
+// and mix the work on its sum and its next A with the rest.
+enum { SHORT_COLUMNS = 64 };
 
 typedef struct Late {
   MlirOperation start;
@@ -94,8 +97,6 @@ static bool find_late(Rotation *r, int budget) {
   return false;
 }
 
-static int count_of(const Rotation *r) { return result_count(r->loop) + r->late.count; }
-
 // Starts the late products of the trip that handed on these values, and puts their results in place of their sums.
 static void start_late(Rotation *r, const TileMaker *at, MlirValue *values, bool beside_math) {
   TileMap map = {0};
@@ -108,14 +109,14 @@ static void start_late(Rotation *r, const TileMaker *at, MlirValue *values, bool
         continue;
       mlirOperationSetOperand(copy, 0, values[result_count(r->loop) + i]);
       mlirOperationSetOperand(copy, 2, values[r->late.items[i].position]);
-      tile_set_flag(copy, TILE_KEY_BESIDE_MATH, beside_math);
+      tile_set_flag(copy, TILE_KEY_BESIDE_MATH, beside_math && product_of(r->V, op).n > SHORT_COLUMNS);
       values[r->late.items[i].position] = result_of(copy);
     }
   }
 }
 
-// One trip without its late products. `values` goes from what it is handed to what it hands on.
-static void make_trip(Rotation *r, const TileMaker *at, MlirValue variable, MlirValue *values, bool is_first) {
+static void make_trip(void *context, const TileMaker *at, MlirValue variable, MlirValue *values, bool is_first) {
+  Rotation *r = context;
   TileArena *arena = r->V->arena;
   TileMap map = {0};
   tile_map_value(arena, &map, loop_variable(r->loop), variable);
@@ -145,61 +146,13 @@ static void make_trip(Rotation *r, const TileMaker *at, MlirValue variable, Mlir
   }
 }
 
-// Where the trips after the first begin. The variable's next value may not exist, and could then wrap.
-static MlirValue second_variable(Rotation *r, const TileMaker *at) {
-  Range lower = range_of(r->V, operand_of(r->loop, 0)), step = range_of(r->V, operand_of(r->loop, 2));
-  MlirValue upper = operand_of(r->loop, 1);
-  if (lower.lo >= 0 && step.lo > 0 && range_fits(0, (Exact)lower.hi + step.hi, element_of(upper)))
-    return tile_make_binary(at, TILE_OP_ARITH_ADDI, operand_of(r->loop, 0), operand_of(r->loop, 2));
-  MlirOperation ahead = make_ahead(at, r->loop, (MlirValue){NULL}, 1);
-  return tile_make_value(at, TILE_OP_ARITH_SELECT, TILE_VALUES(result_at(ahead, 1), result_of(ahead), upper),
-                         mlirValueGetType(upper));
-}
-
-static void mark_peeled(MlirOperation op, MlirOperation loop) {
-  tile_set(op, TILE_KEY_TWIN, tile_get(loop, TILE_KEY_TWIN));
-  tile_set_flag(op, TILE_KEY_PEELED, true);
-}
+static void finish(void *context, const TileMaker *at, MlirValue *values) { start_late(context, at, values, false); }
 
 static void rotate(Rotation *r) {
-  Variant *V = r->V;
-  MlirOperation loop = r->loop;
-  int results = result_count(loop), count = count_of(r);
-  MlirValue *values = TILE_NEW(V->arena, MlirValue, count);
-  MlirType *types = TILE_NEW(V->arena, MlirType, results);
-  for (int i = 0; i < results; i++)
-    types[i] = mlirValueGetType(values[i] = loop_init(loop, i));
-  TileMaker at = tile_before(loop);
-  MlirOperation first = make_ahead(&at, loop, (MlirValue){NULL}, 0);
-  MlirOperation branch =
-      tile_make_with_regions(&at, TILE_OP_SCF_IF, TILE_VALUES(result_at(first, 1)), results, types, 2);
-  tile_make_effect(&(TileMaker){tile_op_block(branch, 1), {NULL}, at.location}, TILE_OP_SCF_YIELD,
-                   (TileValues){results, values});
-  at = (TileMaker){tile_op_block(branch, 0), {NULL}, at.location};
-  make_trip(r, &at, operand_of(loop, 0), values, true);
-
-  MlirValue bounds[] = {second_variable(r, &at), operand_of(loop, 1), operand_of(loop, 2)};
-  MlirOperation rest =
-      tile_make_for(V->arena, &at, bounds, (TileValues){count, values}, tile_op_flags(loop) & TILE_FLAG_UNSIGNED);
-  TileMaker body = {loop_body(rest), {NULL}, at.location};
-  for (int i = 0; i < count; i++)
-    values[i] = loop_argument(rest, i);
-  make_trip(r, &body, loop_variable(rest), values, false);
-  tile_make_effect(&body, TILE_OP_SCF_YIELD, (TileValues){count, values});
-
-  for (int i = 0; i < count; i++)
-    values[i] = result_at(rest, i);
-  start_late(r, &at, values, false);
-  tile_make_effect(&at, TILE_OP_SCF_YIELD, (TileValues){results, values});
-  mark_peeled(branch, loop);
-  mark_peeled(rest, loop);
   for (int i = 0; i < r->late.count; i++)
-    remark(V, mlirOperationGetLocation(r->late.items[i].start),
+    remark(r->V, mlirOperationGetLocation(r->late.items[i].start),
            "the product is put off until the next trip, so that it runs beside the math");
-  for (int i = 0; i < results; i++)
-    mlirValueReplaceAllUsesOfWith(result_at(loop, i), result_at(branch, i));
-  mlirOperationDestroy(loop);
-  ranges_forget(V);
+  skew_loop(r->V, r->loop, (Skew){r->late.count, make_trip, finish, r});
 }
 
 // From the last, so that a loop comes before those around it.
@@ -209,5 +162,7 @@ void rotate_loops(Variant *V, MlirOperation scope, int budget, bool turns) {
     Rotation r = {.V = V, .loop = loops.items[i], .turns = turns};
     if (has_spare_stages(V, r.loop) && find_late(&r, budget))
       rotate(&r);
+    else
+      prepare_ahead(V, r.loop, budget);
   }
 }

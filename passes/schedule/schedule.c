@@ -29,6 +29,7 @@ bool schedule(Variant *V) {
   bool has_wgmma = false;
   for (int i = 0; i < products.count; i++)
     has_wgmma |= product_of(V, products.items[i]).method == PRODUCT_WGMMA;
+  order_grid(V);
   fetch_scales_early(V);
   bool has_roles = has_wgmma && split_roles(V);
   if (has_wgmma && !has_roles) {

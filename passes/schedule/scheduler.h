@@ -71,6 +71,11 @@ void pipeline_loops(Variant *V);
 // roles.c: false, with nothing changed, if the kernel has no stream.
 bool split_roles(Variant *V);
 
+// order.c
+void order_grid(Variant *V);
+// slope.c: 1 if an scf.for has more trips further along a grid axis, -1 if it has fewer, and 0 if that is not known.
+int slope_of_trips(Variant *V, MlirOperation loop, int axis);
+
 // cluster.c: sets the order of the instances on a roles op, and marks the streams that a cluster shares.
 void choose_order(Variant *V, MlirOperation roles, Streams *streams);
 
@@ -91,6 +96,17 @@ void start_products(Variant *V, MlirOperation scope, int budget);
 SharedLayout operand_shared(const Product *product, int operand, const Layout *layout);
 bool multiplies_from_registers(Variant *V,
                                const Product *product); // Whether a wgmma's A, which is in them, stays there.
+// skew.c
+typedef struct Skew {
+  int extra; // The values that a trip hands on, after the loop's own.
+  // Each makes its ops, and changes `values` from what it is handed to what it hands on.
+  void (*trip)(void *context, const TileMaker *at, MlirValue variable, MlirValue *values, bool is_first);
+  void (*finish)(void *context, const TileMaker *at, MlirValue *values);
+  void *context;
+} Skew;
+void skew_loop(Variant *V, MlirOperation loop, Skew skew);
+// next_operand.c: has a loop compute the next trip's operand while a product runs, if it can.
+void prepare_ahead(Variant *V, MlirOperation loop, int budget);
 // rotate.c: has loops leave their last products to the next trip. With `turns`, the warp groups take turns in them.
 void rotate_loops(Variant *V, MlirOperation scope, int budget, bool turns);
 // flights.c: waits for each product as late as can be. Returns the first loop of `block` itself that keeps its products

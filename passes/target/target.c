@@ -16,7 +16,7 @@ const Target tile_targets[] = {
         .has_fp8 = true,
         .has_stmatrix = true,
         .has_vector_atomics = true,
-        .has_clusters = true,
+        .most_cluster = 16,
         .has_dependent_launch = true,
         .has_warp_groups = true,
         .fuses_min_max = true,
@@ -28,8 +28,8 @@ const Target tile_targets[] = {
         // From timing the benchmark's softmax and norms. Much further ahead, a tile is evicted from the 50 MB cache
         // before its use, and is read twice.
         .prefetch_lead_bytes = 7 * MIB,
-        // Not tuned. A row of about this size in one block runs at the speed of a copy.
-        .piece_registers = 16384,
+        // From timing softmax and norms on rows of 50,257 to 262,144.
+        .piece_registers = 8192,
         // Between the benchmark's 128x256 matmul tile (85), which gains by a cluster at some sizes, and its 128x128
         // attention (128), which does not.
         .lone_block_reuse = 112,
@@ -44,7 +44,7 @@ const Target tile_targets[] = {
      .has_fp8 = true,
      .has_stmatrix = true,
      .has_vector_atomics = true,
-     .has_clusters = true,
+     .most_cluster = 16,
      .has_dependent_launch = true,
      .fuses_min_max = true,
      .emulates_fp8_mma = true,
@@ -56,7 +56,7 @@ const Target tile_targets[] = {
      .has_fp8 = true,
      .has_stmatrix = true,
      .has_vector_atomics = true,
-     .has_clusters = true,
+     .most_cluster = 8,
      .has_dependent_launch = true,
      .fuses_min_max = true,
      .pipeline_stages = 4,

@@ -9,7 +9,6 @@ enum {
   VECTOR_BYTES = 16,    // The widest access of one thread.
   MMA_DEPTH_BYTES = 32, // Of one tensor-core instruction.
   MOST_THREAD_REGISTERS = 255,
-  MOST_CLUSTER = 8, // The blocks that every GPU with clusters can run together.
 };
 
 // True of every architecture that has warp groups.
@@ -34,7 +33,7 @@ typedef struct Target {
   bool mma_sums_fp8_short; // mma.sync keeps 14 bits of an fp8 sum, as wgmma always does.
   bool has_stmatrix;
   bool has_vector_atomics; // And any atomic for bf16.
-  bool has_clusters;
+  int most_cluster;        // Blocks. 0 if it has no clusters.
   bool has_dependent_launch;
   bool has_warp_groups; // wgmma, and with it TMA and setmaxnreg.
 

@@ -264,7 +264,7 @@ static bool valid_variant(const TileContract *contract, const TileVariant *varia
   if (!within(variant->arch.sm, 10, 999, "an architecture", error) ||
       !within(variant->threads, 1, 1024, "the number of threads", error) ||
       !within(variant->shared_bytes, 0, 1 << 24, "the shared memory", error) ||
-      !within(variant->cluster, 1, 8, "the cluster size", error) ||
+      !within(variant->cluster, 1, TILE_MAX_CLUSTER, "the cluster size", error) ||
       !within(variant->resident, 0, 64, "the number of resident blocks", error) ||
       !within(variant->tensor_map_count, 0, TILE_MAX_TENSOR_MAPS, "the number of tensor maps", error) ||
       !valid_facts(contract, &variant->facts, error))

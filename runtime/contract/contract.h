@@ -22,6 +22,8 @@ enum {
   TILE_MAX_PARAMETERS = 1024,
   TILE_MAX_PARAMETER_BYTES = 32764, // The driver's limit from CUDA 12.1 on, which no kernel within the others reaches.
   TILE_TENSOR_MAP_BYTES = 128,
+  TILE_MAX_CLUSTER = 16,
+  TILE_PORTABLE_CLUSTER = 8, // The blocks that every GPU with clusters can run together.
 };
 
 // Every extent and every element count is below this.

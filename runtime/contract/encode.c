@@ -193,7 +193,7 @@ static bool has_later_variants(const TileContract *kernel) {
   enum { MOST_EARLY_MAPS = 16 };
   for (int i = 0; i < kernel->variant_count; i++)
     if (variant_flags(kernel, &kernel->variants[i]) > TILE_VARIANT_SMALL ||
-        kernel->variants[i].tensor_map_count > MOST_EARLY_MAPS)
+        kernel->variants[i].tensor_map_count > MOST_EARLY_MAPS || kernel->variants[i].cluster > TILE_PORTABLE_CLUSTER)
       return true;
   return false;
 }

@@ -28,6 +28,7 @@
   X(MEMORYTYPE_HOST, CU_, 1)                                                                                           \
   X(MEMORYTYPE_DEVICE, CU_, 2)                                                                                         \
   X(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_, 8)                                                              \
+  X(FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, CU_, 14)                                                         \
   X(LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, CU_, 6)                                                        \
   X(LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, CU_, 4)                                                                        \
   X(STREAM_CAPTURE_MODE_RELAXED, CU_, 2)                                                                               \

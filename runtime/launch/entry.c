@@ -38,6 +38,10 @@ static TileStatus find_function(TileModule *module, TileEntry *entry, TileError 
       (status = TILE_CUDA(device, error, cuKernelSetAttribute, TILE_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                           variant->shared_bytes, entry->kernel, device->handle)))
     return status;
+  if (variant->cluster > TILE_PORTABLE_CLUSTER &&
+      (status = TILE_CUDA(device, error, cuKernelSetAttribute, TILE_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                          1, entry->kernel, device->handle)))
+    return status;
   return TILE_CUDA(device, error, cuKernelGetFunction, &entry->function, entry->kernel);
 }
 

@@ -17,6 +17,12 @@
 // FAST: prefetch %x
 // FAST: combining across the {{.}} blocks of the cluster
 
+// A cluster has more than 8 blocks only where each would otherwise fill a multiprocessor, and the architecture allows it.
+// RUN: tile-compile %examples/softmax.mlir -D N=262144 -D T=bf16 --explain -o %t.16 | grep 'cluster of 16 blocks'
+// RUN: tile-compile %examples/softmax.mlir -D N=262144 -D T=bf16 --arch=sm_120 --explain -o %t | grep 'cluster of 8 blocks'
+// RUN: env LD_LIBRARY_PATH=%lib/../test/fake tile-run %t.16 --device=cuda --dim M=1 x=1
+// RUN: od -An -tu1 -j8 -N1 %t.16 | grep -qw 3
+
 // RUN: tile-compile %examples/softmax.mlir -D N=18432 -D T=bf16 --explain -o %t | not grep cluster
 // RUN: tile-compile %examples/softmax.mlir -D N=40000 -D T=bf16 -D cluster=1 --explain -o %t | not grep cluster
 
@@ -24,6 +30,7 @@
 // wider than the tile, when a piece does not fill its layout, and when the last has one element.
 // RUN: sim-matches-ref %s --kernel=mix -D N=70001 --dim M=2 --dim W=70100 x=iota start=37 trips=1
 // RUN: sim-matches-ref %s --kernel=mix -D N=1000 -D cluster=8 --dim M=3 --dim W=1100 x=iota start=-5 trips=5
+// RUN: sim-matches-ref %s --kernel=mix -D N=1000 -D cluster=16 --dim M=2 --dim W=1000 x=iota start=3 trips=2
 // RUN: sim-matches-ref %s --kernel=mix -D N=257 -D cluster=5 --dim M=3 --dim W=200 x=iota start=0 trips=2
 // RUN: sim-matches-ref %s --kernel=mix -D N=17 -D cluster=6 --dim M=1 --dim W=17 x=iota start=0 trips=1
 // RUN: sim-matches-ref %s --kernel=mix -D N=3 -D cluster=8 --dim M=1 --dim W=9 x=iota start=2 trips=0

@@ -29,6 +29,7 @@ typedef struct Function {
 typedef struct Kernel {
   Function anywhere, in_context[2 * MAX_DEVICES];
   int shared_limit[MAX_DEVICES];
+  bool has_large_clusters[MAX_DEVICES];
   struct Kernel *next;
   char name[];
 } Kernel;
@@ -421,6 +422,10 @@ int cuLibraryGetKernel(void **kernel, void *library, const char *name) {
 
 int cuKernelSetAttribute(int attribute, int value, void *kernel, int device) {
   REQUIRE(NEEDS_INIT);
+  if (attribute == TILE_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+    ((Kernel *)kernel)->has_large_clusters[device] = value;
+    return 0;
+  }
   if (attribute != TILE_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > FAKE_SHARED_BYTES)
     return INVALID_VALUE;
   ((Kernel *)kernel)->shared_limit[device] = value;
@@ -476,7 +481,8 @@ static int run(const TileCudaLaunchConfig *config, const Function *function, voi
     return INVALID_HANDLE;
   if (extra || grid[0] - 1 >= INT32_MAX || grid[1] - 1 >= 65535 || grid[2] - 1 >= 65535 || grid[0] % cluster ||
       config->block[0] * config->block[1] * config->block[2] - 1 >= 1024 ||
-      config->shared_bytes > (uint32_t)function->kernel->shared_limit[device])
+      config->shared_bytes > (uint32_t)function->kernel->shared_limit[device] ||
+      cluster > (function->kernel->has_large_clusters[device] ? 16 : 8))
     return INVALID_VALUE;
   FakeLaunch launch = {function->kernel->name,
                        device,

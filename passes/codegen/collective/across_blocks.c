@@ -94,7 +94,7 @@ Item *items_across_blocks(Lowering *L, const Combiner *combiner, const Layout *l
   Val *values = TILE_NEW(L->arena, Val, count * blocks * operands);
   for (int i = 0, first = 0; i < operands; first += words_of(combiner->elements[i++]) * count) {
     for (int reg = 0; reg < count; reg++) {
-      Val words[2][MOST_CLUSTER] = {0}, like = items[reg][i];
+      Val words[2][TILE_MAX_CLUSTER] = {0}, like = items[reg][i];
       for (int word = 0; word < words_of(combiner->elements[i]); word++)
         read_row(L, &box, first + word * count + reg, words[word]);
       for (int block = 0; block < blocks; block++) {

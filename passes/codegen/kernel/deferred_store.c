@@ -88,8 +88,7 @@ void lower_tma_store(Lowering *L, MlirOperation write) {
     write_window(L, &access, &window);
     ir_else(L->b, 0, NULL);
   }
-  for (int i = 0; i < store.panels; i++)
-    store_panel(L, &store, ir_i32(L->b, i), panel_of(L, &store, tile->element, regs, i), corner, wanted);
+  store_panels(L, &store, tile->element, regs, corner, wanted);
   if (!ir_is(by_tma, 1))
     ir_if_end(L->b, 0, NULL);
   if (deferred)

@@ -35,9 +35,10 @@ Val grid_items(Lowering *L) {
 }
 
 void grid_positions(Lowering *L, Val number, Val *positions) {
-  for (int axis = L->kernel.rank - 1; axis >= 0; axis--) {
+  for (int i = L->kernel.rank - 1; i >= 0; i--) {
+    int axis = L->V->order[i];
     Val items = grid_items_on(L, axis);
-    positions[axis] = ir_assume(axis ? ir_remu(L->b, number, items) : number, 0, items->hi - 1);
+    positions[axis] = ir_assume(i ? ir_remu(L->b, number, items) : number, 0, items->hi - 1);
     number = ir_divu(L->b, number, items);
   }
 }

@@ -1,18 +1,12 @@
-// The frame of a kernel with roles: clusters, the two branches, and the order in which its blocks take instances.
-#include "passes/codegen/kernel/control_flow.h"
+// The frame of a kernel with roles: its clusters, its two branches, and the turns of its warp groups.
 #include "passes/codegen/kernel/grid.h"
 #include "passes/codegen/kernel/walk.h"
-#include "passes/codegen/threads/sync.h"
 
 MlirOperation find_roles(const Lowering *L) {
   MlirOperation op = mlirBlockGetFirstOperation(L->kernel.body);
   while (op.ptr && tile_op_kind(op) != TILE_OP_STAGED_ROLES)
     op = mlirOperationGetNextInBlock(op);
   return op;
-}
-
-static int cluster_axis(const Lowering *L) {
-  return L->variant->cluster > 1 ? tile_get_int(L->roles->op, TILE_KEY_CLUSTER_AXIS) : -1;
 }
 
 void roles_begin(Lowering *L, MlirOperation op) {
@@ -23,84 +17,8 @@ void roles_begin(Lowering *L, MlirOperation op) {
   variant->resident = 1;
   variant->cluster = max_int(1, tile_get_int(op, TILE_KEY_CLUSTER));
   if (variant->cluster > 1)
-    variant->by[cluster_axis(L)] *= variant->cluster;
+    variant->by[tile_get_int(op, TILE_KEY_CLUSTER_AXIS)] *= variant->cluster;
   L->rank = ir_remu_by(L->b, ir_gpu_id(L->b, TILE_OP_GPU_BLOCK_ID, 0, UINT16_MAX), variant->cluster);
-}
-
-static void item_positions(Lowering *L, Val item, Val *positions) {
-  Ir *b = L->b;
-  int rows = L->kernel.rank - 2, columns = rows + 1, band = tile_get_int(L->roles->op, TILE_KEY_BAND);
-  grid_positions(L, item, positions);
-  if (!band)
-    return;
-  Val first = ir_mul_by(b, ir_divu_by(b, positions[rows], band), band);
-  Val height = ir_clamp(b, ir_sub(b, grid_items_on(L, rows), first), 1, band);
-  Val within =
-      ir_add(b, ir_mul(b, ir_remu_by(b, positions[rows], band), grid_items_on(L, columns)), positions[columns]);
-  positions[rows] = ir_assume(ir_add(b, first, ir_remu(b, within, height)), 0, grid_items_on(L, rows)->hi - 1);
-  positions[columns] = ir_assume(ir_divu(b, within, height), 0, grid_items_on(L, columns)->hi - 1);
-}
-
-static bool reads_in_loop(Lowering *L, MlirOperation instances) {
-  TileOps loops = tile_ops_of_kind(L->arena, instances, TILE_OP_SCF_FOR);
-  for (int i = 0; i < loops.count; i++)
-    if (tile_ops_of_kind(L->arena, loops.items[i], TILE_OP_STAGED_READ).count)
-      return true;
-  return false;
-}
-
-// LLVM's strength reduction builds a loop's addresses anew from their terms, and leaves any division by a variable
-// among those inside the loop. It does not see through this.
-static Val hide_divisions(Ir *b, Val x) {
-  if (x->type != TILE_I32 || ir_is_constant(x))
-    return x;
-  return ir_assume(*ir_instr(b, TILE_INSTR_PERMUTE, IR_PARAMS(0x3210), IR_LIST(x, x), 1, TILE_I32), x->lo, x->hi);
-}
-
-// Where an axis ends within a cluster, the spare blocks repeat its last instance.
-static void set_ids(Lowering *L, MlirOperation instances, Val item) {
-  Ir *b = L->b;
-  Val positions[TILE_MAX_RANK];
-  item_positions(L, item, positions);
-  int axis = cluster_axis(L);
-  if (axis >= 0) {
-    Val position = ir_add(b, ir_mul_by(b, positions[axis], L->variant->cluster), ir_resize(b, L->rank, item->type));
-    Val last = ir_resize(b, ir_plus(b, grid_instances_on(L, axis), -1), item->type);
-    L->active = ir_at_most(b, position, last);
-    positions[axis] = ir_min(b, position, last);
-  }
-  bool hides = reads_in_loop(L, instances);
-  for (axis = 0; axis < L->kernel.rank; axis++)
-    grid_set_id(L, axis, hides ? hide_divisions(b, positions[axis]) : positions[axis]);
-}
-
-// Items are dealt out in rounds.
-void lower_instances(Lowering *L, MlirOperation op) {
-  Ir *b = L->b;
-  bool alternates = tile_has(L->roles->op, TILE_KEY_ALTERNATE);
-  int cluster = L->variant->cluster;
-  Val items = grid_items(L), one = ir_like(b, items, 1);
-  Val blocks = ir_resize(b, ir_gpu_id(b, TILE_OP_GPU_GRID_DIM, 0, UINT16_MAX), items->type);
-  Val block = ir_resize(b, ir_gpu_id(b, TILE_OP_GPU_BLOCK_ID, 0, UINT16_MAX), items->type);
-  Val takers = ir_max(b, ir_divu_by(b, blocks, cluster), one), own = ir_divu_by(b, block, cluster);
-  Val mirror = ir_sub(b, ir_plus(b, takers, -1), own), full_rounds = ir_divu(b, items, takers);
-  Val backwards = alternates ? ir_equals(b, ir_mask(b, full_rounds, 1), 1) : ir_bool(b, false);
-  Val in_last = ir_less(b, ir_select(b, backwards, mirror, own), ir_remu(b, items, takers));
-  Carry before = own_state(L), carry = own_state(L);
-  Val rounds = ir_add(b, full_rounds, ir_resize_unsigned(b, in_last, items->type));
-  Val round = ir_for_begin(b, ir_like(b, items, 0), rounds, one, carry.count, carry.values);
-  L->roles->more_items = ir_less(b, ir_plus(b, round, 1), rounds);
-  set_own_state(L, carry);
-  sync_loop_begin(L);
-  backwards = alternates ? ir_equals(b, ir_mask(b, round, 1), 1) : backwards;
-  set_ids(L, op,
-          ir_assume(ir_add(b, ir_mul(b, round, takers), ir_select(b, backwards, mirror, own)), 0, items->hi - 1));
-  lower_block(L, tile_op_block(op, 0));
-  sync_forget_global(L);
-  sync_loop_end(L);
-  carry = own_state(L);
-  ir_for_end(b, carry.values);
-  set_own_state(L, before);
 }
 
 // Each warp group has a barrier, at which the group before it arrives when it has started its own products.

@@ -38,6 +38,8 @@ Val store_corner(Lowering *L, MlirOperation write, Val *corner);
 // One panel of each warp's part of the tile, as a tile of that warp alone.
 Tile *panel_of(Lowering *L, const TmaStore *store, TileElement element, const Val *regs, int number);
 void store_panel(Lowering *L, const TmaStore *store, Val number, const Tile *panel, const Val *corner, Val wanted);
+void store_panels(Lowering *L, const TmaStore *store, TileElement element, const Val *regs, const Val *corner,
+                  Val wanted);
 // A block's shared memory must outlive the copies from it.
 void await_tma_stores(Lowering *L);
 

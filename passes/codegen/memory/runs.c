@@ -55,6 +55,9 @@ static bool plan_stage(Lowering *L, const Window *window, const Layout *layout, 
                    .raw = ir_integer_type(8 * bytes)};
   s->room = round_up(s->dense.bytes + LINE_BYTES, CHUNK_BYTES);
   LayoutWish direct = {.axis = axis, .vector = window_vector(window, CHUNK_BYTES, &limit), .element_bytes = bytes};
+  // The weights of a row that spans a cluster do not stay in the L1 cache, so even aligned ones gain.
+  if (L->V->blocks > 1)
+    direct.vector = s->width;
   if (!staging_pays(window->shape, direct) || s->room + LINE_BYTES > shared_room(L))
     return false;
   place_run(L, s);

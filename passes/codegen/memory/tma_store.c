@@ -55,13 +55,15 @@ Tile *panel_of(Lowering *L, const TmaStore *store, TileElement element, const Va
   return panel;
 }
 
-// Narrow panels share a buffer, so that the waits are as few as for wide ones. A panel that is not known until run
-// time comes long after the one before, and takes the first buffer.
-static Val fill_buffer(Lowering *L, const TmaStore *store, Val number, const Tile *panel) {
+// Narrow panels share a buffer, so that the waits are as few as for wide ones.
+static int count_buffers(const TmaStore *store, TileElement element) {
+  return store->buffers * STORE_BUFFER_BYTES / (WARP_ROWS * store->columns * tile_element_bytes(element));
+}
+
+static Val fill_buffer(Lowering *L, const TmaStore *store, int turn, const Tile *panel) {
   Ir *b = L->b;
   int bytes = tile_element_bytes(panel->element), panel_bytes = store->columns * bytes;
-  int buffers = store->buffers * STORE_BUFFER_BYTES / (WARP_ROWS * panel_bytes);
-  int turn = ir_is_constant(number) ? (int)number->number : 0;
+  int buffers = count_buffers(store, panel->element);
   if (turn == 0 || turn >= buffers) {
     wait_for_stores(L, turn ? buffers - 1 : 0);
     ir_do(b, TILE_INSTR_WARP_SYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
@@ -73,14 +75,17 @@ static Val fill_buffer(Lowering *L, const TmaStore *store, Val number, const Til
   L->thread = ir_remu_by(b, thread, WARP_LANES);
   shared_write(L, panel, &buffer);
   L->thread = thread;
-  ir_do(b, TILE_INSTR_FENCE_ASYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
-  ir_do(b, TILE_INSTR_WARP_SYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
   return buffer.address;
 }
 
-void store_panel(Lowering *L, const TmaStore *store, Val number, const Tile *panel, const Val *corner, Val wanted) {
+static void publish_buffers(Lowering *L) {
+  ir_do(L->b, TILE_INSTR_FENCE_ASYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
+  ir_do(L->b, TILE_INSTR_WARP_SYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
+}
+
+static void send_buffer(Lowering *L, const TmaStore *store, Val number, Val address, const Val *corner, Val wanted) {
   Ir *b = L->b;
-  Val address = fill_buffer(L, store, number, panel), within[TILE_MAX_RANK];
+  Val within[TILE_MAX_RANK];
   Shape shape = shape_of(tile_access_of(store->op).value);
   int across = panels_across(store);
   Val row = ir_add(b, ir_mul_by(b, ir_remu_by(b, L->warp, store->warps.rows), WARP_ROWS),
@@ -97,4 +102,26 @@ void store_panel(Lowering *L, const TmaStore *store, Val number, const Tile *pan
   int count = 3 + box_coordinates(L, store->op, corner, within, operands + 3);
   ir_do(b, TILE_INSTR_TMA_STORE, IR_PARAMS(tile_access_of(store->op).accumulates), (IrList){count, operands});
   ir_do(b, TILE_INSTR_TMA_COMMIT, IR_NO_PARAMS, IR_NO_OPERANDS);
+}
+
+// It comes long after the one before, and takes the first buffer.
+void store_panel(Lowering *L, const TmaStore *store, Val number, const Tile *panel, const Val *corner, Val wanted) {
+  Val address = fill_buffer(L, store, 0, panel);
+  publish_buffers(L);
+  send_buffer(L, store, number, address, corner, wanted);
+}
+
+// A fence waits for the writes before it, so the panels that have a buffer from the start share one.
+void store_panels(Lowering *L, const TmaStore *store, TileElement element, const Val *regs, const Val *corner,
+                  Val wanted) {
+  Val *addresses = TILE_NEW(L->arena, Val, store->panels);
+  int first_round = min_int(store->panels, count_buffers(store, element));
+  for (int i = 0, sent = 0; i < store->panels; i++) {
+    addresses[i] = fill_buffer(L, store, i, panel_of(L, store, element, regs, i));
+    if (i + 1 < first_round)
+      continue;
+    publish_buffers(L);
+    for (; sent <= i; sent++)
+      send_buffer(L, store, ir_i32(L->b, sent), addresses[sent], corner, wanted);
+  }
 }

@@ -1,0 +1,139 @@
+// A loop whose first product has a computed A, such as unpacked weights, fetches the next trip's while it runs. The
+// ops before that product are *early*, and it and the rest are left to the next trip:
+//
+//   early 0 | P0, early 1, rest 0 | P1, early 2, rest 1 | ... | Pn, rest n
+#include "passes/analysis/pressure.h"
+#include "passes/normalize/normalize.h"
+#include "passes/schedule/scheduler.h"
+
+// One is being read by each of two trips, and one is being filled.
+enum { LEAST_STAGES = 3 };
+
+typedef struct Preparation {
+  Variant *V;
+  MlirOperation loop, start;
+  TileMap lazy, waiting;        // The ops before the product that depend on what the loop carries, and are not early.
+  TileMap needed;               // The early values that the later ops need.
+  TILE_ARRAY(MlirValue) handed; // Those of them that cannot be made again for nothing.
+} Preparation;
+
+static bool is_early(const Preparation *p, MlirOperation op) {
+  return op.ptr && mlirOperationEqual(parent_of(op), p->loop) && mlirOperationIsBeforeInBlock(op, p->start) &&
+         !tile_map_get(&p->waiting, op.ptr);
+}
+
+static bool must_wait(const Preparation *p, MlirOperation op) {
+  for (int i = 0; i < operand_count(op); i++) {
+    MlirOperation owner = tile_value_owner(operand_of(op, i));
+    if (tile_map_get(&p->waiting, owner.ptr) ||
+        (mlirOperationEqual(owner, p->loop) && !mlirValueEqual(operand_of(op, i), loop_variable(p->loop))))
+      return true;
+  }
+  return false;
+}
+
+static bool is_free(const Preparation *p, MlirValue value) {
+  return is_shared(value) || tile_map_get(&p->lazy, value.ptr) || maker_kind(value) == TILE_OP_BROADCAST ||
+         maker_kind(value) == TILE_OP_ARITH_CONSTANT || maker_kind(value) == TILE_OP_SLICE ||
+         maker_kind(value) == TILE_OP_PARTITION;
+}
+
+static void need(Preparation *p, MlirValue value) {
+  MlirOperation op = tile_defining_op(value);
+  if ((!is_early(p, op) && !mlirValueEqual(value, loop_variable(p->loop))) || tile_map_get(&p->needed, value.ptr))
+    return;
+  tile_map_put(p->V->arena, &p->needed, value.ptr, p);
+  if (!is_free(p, value))
+    TILE_PUSH(p->V->arena, &p->handed, value);
+  else
+    for (int i = 0; i < operand_count(op); i++)
+      need(p, operand_of(op, i));
+}
+
+// Whether the op can pass those of the trip before.
+static bool can_move(MlirOperation op) {
+  TileOpKind kind = tile_op_kind(op);
+  if (kind == TILE_OP_STAGED_TAKE)
+    return tile_get_int(tile_defining_op(operand_of(op, 0)), TILE_KEY_STAGES) >= LEAST_STAGES;
+  if (kind == TILE_OP_STAGED_RELAYOUT)
+    return !is_shared(result_of(op));
+  return kind == TILE_OP_STAGED_BUFFER || is_pure(op);
+}
+
+static bool plan(Preparation *p, int budget) {
+  Variant *V = p->V;
+  TileOps ops = tile_ops_of_block(V->arena, loop_body(p->loop));
+  for (int i = 0; i < ops.count && !p->start.ptr; i++)
+    if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_START)
+      p->start = ops.items[i];
+  if (!p->start.ptr || is_shared(operand_of(p->start, 0)) || !has_spare_stages(V, p->loop))
+    return false;
+  p->lazy = lazy_values(V);
+  for (int i = 0; i < ops.count; i++) {
+    MlirOperation op = ops.items[i];
+    bool is_release = tile_op_kind(op) == TILE_OP_STAGED_RELEASE;
+    if (region_count(op) || tile_op_kind(op) == TILE_OP_MATMUL || (is_early(p, op) && !is_release && !can_move(op)))
+      return false;
+    if (is_early(p, op) && must_wait(p, op))
+      tile_map_put(V->arena, &p->waiting, op.ptr, p);
+    for (int k = 0; k < operand_count(op) && !is_early(p, op); k++)
+      need(p, operand_of(op, k));
+  }
+  int registers =
+      tile_map_get(&p->lazy, operand_of(p->start, 2).ptr) ? tile_registers(V, result_of(p->start), V->threads) : 0;
+  for (int i = 0; i < p->handed.count; i++)
+    registers += is_tile(p->handed.items[i]) ? tile_registers(V, p->handed.items[i], V->threads) : 0;
+  Pressure pressure = pressure_of(V, V->threads, &p->lazy);
+  return tile_map_get(&p->needed, operand_of(p->start, 0).ptr) && !is_free(p, operand_of(p->start, 0)) &&
+         pressure_between(&pressure, ops.items[0], loop_yield(p->loop)) + registers <= budget;
+}
+
+// Starts the product that a trip left. Returns what its values have become.
+static TileMap resume(const Preparation *p, const TileMaker *at, const MlirValue *values) {
+  TileArena *arena = p->V->arena;
+  TileMap map = {0};
+  for (int i = 0; i < result_count(p->loop); i++)
+    tile_map_value(arena, &map, loop_argument(p->loop, i), values[i]);
+  for (int i = 0; i < p->handed.count; i++)
+    tile_map_value(arena, &map, p->handed.items[i], values[result_count(p->loop) + i]);
+  TILE_FOR_EACH_OP (op, loop_body(p->loop))
+    if (tile_map_get(&p->waiting, op.ptr) ||
+        (result_count(op) && tile_map_get(&p->needed, result_of(op).ptr) && is_free(p, result_of(op))))
+      tile_clone(arena, at, op, &map);
+  tile_clone(arena, at, p->start, &map);
+  return map;
+}
+
+static void make_rest(const Preparation *p, const TileMaker *at, TileMap *map, MlirValue *values) {
+  MlirOperation yield = loop_yield(p->loop);
+  for (MlirOperation op = p->start; !mlirOperationEqual(op = mlirOperationGetNextInBlock(op), yield);)
+    tile_clone(p->V->arena, at, op, map);
+  for (int i = 0; i < result_count(p->loop); i++)
+    values[i] = tile_mapped(map, operand_of(yield, i));
+}
+
+static void make_trip(void *context, const TileMaker *at, MlirValue variable, MlirValue *values, bool is_first) {
+  const Preparation *p = context;
+  TileMap earlier = is_first ? (TileMap){0} : resume(p, at, values), own = {0};
+  tile_map_value(p->V->arena, &own, loop_variable(p->loop), variable);
+  TILE_FOR_EACH_OP (op, loop_body(p->loop))
+    if (is_early(p, op))
+      tile_clone(p->V->arena, at, op, &own);
+  if (!is_first)
+    make_rest(p, at, &earlier, values);
+  for (int i = 0; i < p->handed.count; i++)
+    values[result_count(p->loop) + i] = tile_mapped(&own, p->handed.items[i]);
+}
+
+static void finish(void *context, const TileMaker *at, MlirValue *values) {
+  TileMap map = resume(context, at, values);
+  make_rest(context, at, &map, values);
+}
+
+void prepare_ahead(Variant *V, MlirOperation loop, int budget) {
+  Preparation p = {.V = V, .loop = loop};
+  if (!plan(&p, budget))
+    return;
+  remark(V, mlirOperationGetLocation(p.start), "the next trip's operand is fetched while the product runs");
+  skew_loop(V, loop, (Skew){p.handed.count, make_trip, finish, &p});
+}
