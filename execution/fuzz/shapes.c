@@ -111,6 +111,22 @@ static void write_combiner(Gen *g, const char *first, const char *second, bool c
   gen_line(g, "}");
 }
 
+// One op on each operand, of those that are exact in any order.
+static void write_commuting_combiner(Gen *g, GenValue *const inputs[2]) {
+  static const char *const on_integers[] = {"addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"};
+  static const char *const on_floats[] = {"minnumf", "maxnumf", "minimumf", "maximumf"};
+  const char *types[] = {tile_element_name(inputs[0]->shape.element), tile_element_name(inputs[1]->shape.element)};
+  gen_line(g, "^bb0(%%a0: %s, %%a1: %s, %%b0: %s, %%b1: %s):", types[0], types[1], types[0], types[1]);
+  for (int i = 0; i < 2; i++) {
+    const char *op =
+        tile_element_is_float(inputs[i]->shape.element) ? GEN_PICK(g, on_floats) : GEN_PICK(g, on_integers);
+    bool swaps = gen_one_in(g, 2);
+    gen_line(g, "  %%c%d = arith.%s %%%c%d, %%%c%d : %s", i, op, "ab"[swaps], i, "ba"[swaps], i, types[i]);
+  }
+  gen_line(g, "  tile.yield %%c0, %%c1 : %s, %s", types[0], types[1]);
+  gen_line(g, "}");
+}
+
 static void general(Gen *g, GenValue *value, const char *axes, TileShape to, bool scans) {
   static const TileElement keys[] = {TILE_I8, TILE_I16, TILE_I32, TILE_I64};
   bool composes = gen_one_in(g, 2);
@@ -126,7 +142,11 @@ static void general(Gen *g, GenValue *value, const char *axes, TileShape to, boo
   gen_line(g, "%s, %s = tile.%s %s dim %s : %s%s%s {", results[0]->name, results[1]->name, scans ? "scan" : "reduce",
            gen_list(g, inputs, 2), axes, gen_types(g, inputs, 2), scans ? "" : " -> ",
            scans ? "" : gen_types(g, results, 2));
-  write_combiner(g, tile_element_name(inputs[0]->shape.element), tile_element_name(inputs[1]->shape.element), composes);
+  if (!composes && tile_element_bits(inputs[1]->shape.element) >= 16 && gen_one_in(g, 2))
+    write_commuting_combiner(g, inputs);
+  else
+    write_combiner(g, tile_element_name(inputs[0]->shape.element), tile_element_name(inputs[1]->shape.element),
+                   composes);
 }
 
 void gen_reduction(Gen *g) {

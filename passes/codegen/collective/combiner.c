@@ -5,6 +5,47 @@
 
 #include <math.h>
 
+// The built-in kind that a scalar op is like, or TILE_COMBINE_REGION if its operands cannot change places.
+static TileCombine commuting_kind(TileOpKind kind) {
+  switch (kind) {
+  case TILE_OP_ARITH_ADDF:
+  case TILE_OP_ARITH_ADDI: return TILE_COMBINE_ADD;
+  case TILE_OP_ARITH_MULF:
+  case TILE_OP_ARITH_MULI: return TILE_COMBINE_MUL;
+  case TILE_OP_ARITH_MINIMUMF:
+  case TILE_OP_ARITH_MINNUMF:
+  case TILE_OP_ARITH_MINSI: return TILE_COMBINE_MIN;
+  case TILE_OP_ARITH_MAXIMUMF:
+  case TILE_OP_ARITH_MAXNUMF:
+  case TILE_OP_ARITH_MAXSI: return TILE_COMBINE_MAX;
+  case TILE_OP_ARITH_MINUI: return TILE_COMBINE_UMIN;
+  case TILE_OP_ARITH_MAXUI: return TILE_COMBINE_UMAX;
+  case TILE_OP_ARITH_ANDI: return TILE_COMBINE_AND;
+  case TILE_OP_ARITH_ORI: return TILE_COMBINE_OR;
+  case TILE_OP_ARITH_XORI: return TILE_COMBINE_XOR;
+  default: return TILE_COMBINE_REGION;
+  }
+}
+
+static MlirOperation maker_of_result(const Combiner *combiner, int position) {
+  return tile_defining_op(operand_of(mlirBlockGetTerminator(combiner->view.combiner), position));
+}
+
+// Whether each result of a region is one such op on its own two arguments.
+static bool region_commutes(const Combiner *combiner) {
+  for (int i = 0, count = combiner->view.count; i < count; i++) {
+    MlirOperation op = maker_of_result(combiner, i);
+    if (commuting_kind(tile_op_kind(op)) == TILE_COMBINE_REGION || tile_element_bits(combiner->elements[i]) < 16)
+      return false;
+    MlirValue earlier = mlirBlockGetArgument(combiner->view.combiner, i);
+    int own = mlirValueEqual(operand_of(op, 1), earlier);
+    if (!mlirValueEqual(operand_of(op, own), earlier) ||
+        !mlirValueEqual(operand_of(op, !own), mlirBlockGetArgument(combiner->view.combiner, count + i)))
+      return false;
+  }
+  return true;
+}
+
 Combiner combiner_of(Lowering *L, MlirOperation op) {
   Combiner combiner = {.op = op, .view = tile_view_reduction(op)};
   combiner.elements = TILE_NEW(L->arena, TileElement, combiner.view.count);
@@ -14,7 +55,9 @@ Combiner combiner_of(Lowering *L, MlirOperation op) {
     combiner.elements[i] = built_in && tile_element_is_float(element) ? working_float(element) : element;
   }
   // An f64 op passes on the payload of its first NaN, where an f32 op has only one NaN.
-  combiner.commutes = built_in && combiner.elements[0] != TILE_F64;
+  combiner.commutes = built_in || region_commutes(&combiner);
+  for (int i = 0; i < combiner.view.count; i++)
+    combiner.commutes &= combiner.elements[i] != TILE_F64;
   return combiner;
 }
 
@@ -103,7 +146,16 @@ Val identity_of(Lowering *L, TileCombine kind, TileElement element) {
 
 Item combiner_identity(Lowering *L, const Combiner *combiner) {
   Val *item = new_item(L, combiner);
-  item[0] = identity_of(L, combiner->view.combine, combiner->elements[0]);
+  for (int i = 0; i < combiner->view.count; i++) {
+    bool built_in = combiner->view.combine != TILE_COMBINE_REGION;
+    TileOpKind op = built_in ? TILE_OP_UNKNOWN : tile_op_kind(maker_of_result(combiner, i));
+    TileElement element = combiner->elements[i],
+                wide = tile_element_is_float(element) ? working_float(element) : element;
+    Val identity = op == TILE_OP_ARITH_MINNUMF || op == TILE_OP_ARITH_MAXNUMF
+                       ? ir_float(L->b, wide, NAN)
+                       : identity_of(L, built_in ? combiner->view.combine : commuting_kind(op), wide);
+    item[i] = convert_element(L, identity, wide, element);
+  }
   return item;
 }
 

@@ -22,7 +22,7 @@ Tile *combiner_result(Lowering *L, const Combiner *combiner, int position, const
 Item combine(Lowering *L, const Combiner *combiner, Item earlier, Item later);
 Item item_select(Lowering *L, const Combiner *combiner, Val condition, Item x, Item y);
 Item item_shuffle(Lowering *L, const Combiner *combiner, IrShuffle mode, Item item, Val lane);
-// What changes nothing when combined. Only the built-in kinds have one.
+// What changes nothing when combined. Only the built-in kinds, and combiners that commute, have one.
 Val identity_of(Lowering *L, TileCombine kind, TileElement element);
 Item combiner_identity(Lowering *L, const Combiner *combiner);
 
