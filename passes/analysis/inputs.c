@@ -158,9 +158,17 @@ static const Range *inputs_of(Variant *V) {
     own->zeros = flags & TILE_FACT_COUNT16 ? zeros_of(tile_count16(contract)) : 0;
     assume_facts(inputs, &contract->arguments[i], V->facts.arguments[i]);
   }
-  for (int round = 0; round < ROUNDS; round++)
+  for (int round = 0; round < ROUNDS; round++) {
     for (int i = 0; i < contract->check_count; i++)
       assume_check(contract, inputs, &contract->checks[i]);
+    for (int i = 0; i < contract->definition_count; i++) {
+      TileTerm size = {.kind = TILE_TERM_SIZE, .value = contract->definitions[i].size};
+      assume_check(contract, inputs,
+                   &(TileCheck){.left = {.terms = &size, .term_count = 1},
+                                .relation = TILE_RELATION_EQ,
+                                .right = contract->definitions[i].value});
+    }
+  }
   return inputs;
 }
 
