@@ -102,10 +102,13 @@ static bool add_keyword(TilePythonCall *call, const char *name, PyObject *value)
   return !PyErr_Occurred();
 }
 
-bool tile_convert_call(TilePythonCall *call, const TileCallee *callee, PyObject *args, PyObject *keywords) {
+bool tile_convert_call(TilePythonCall *call, const TileCallee *callee, PyObject *args, PyObject *keywords,
+                       const TileKnown *known) {
   call->callee = callee;
   call->call = (TileJitCall){sizeof call->call, call->args, (size_t)callee->count, call->params, 0, NULL};
-  call->stream_is_given = call->has_stream = false;
+  call->known = known;
+  call->stream_is_given = call->has_stream = known && known->has_stream;
+  call->call.stream = call->has_stream ? known->stream : NULL;
   call->held = NULL;
   Py_ssize_t positional = PyTuple_Size(args);
   if (positional > callee->count)

@@ -79,11 +79,12 @@ static TileStatus dispatch(const TilePythonCall *call, Verb verb, const char *ar
   return call->on_host ? tile_jit_run_ref(callee->jit, &call->call) : tile_jit_launch(callee->jit, &call->call);
 }
 
-static PyObject *perform(Launcher *self, Verb verb, PyObject *args, PyObject *keywords, const char *arch) {
+static PyObject *perform(Launcher *self, Verb verb, PyObject *args, PyObject *keywords, const char *arch,
+                         const TileKnown *known) {
   TilePythonCall call;
   char choice[CHOICE_BYTES];
   choice[0] = 0;
-  bool done = tile_convert_call(&call, &self->callee, args, keywords);
+  bool done = tile_convert_call(&call, &self->callee, args, keywords, known);
   if (done) {
     // Queued work and captured graphs refer to the code for an unknown time, so once launched it is never unloaded.
     if (verb == RUN && !call.on_host && !self->pinned) {
@@ -106,7 +107,13 @@ static PyObject *perform(Launcher *self, Verb verb, PyObject *args, PyObject *ke
 }
 
 static PyObject *run(PyObject *self, PyObject *args, PyObject *keywords) {
-  return perform((Launcher *)self, RUN, args, keywords, NULL);
+  return perform((Launcher *)self, RUN, args, keywords, NULL, NULL);
+}
+
+PyObject *tile_run_launcher(PyObject *launcher, PyObject *args, const TileKnown *known) {
+  if (PyType_GetSlot(Py_TYPE(launcher), Py_tp_call) != (void *)run)
+    return PyErr_Format(PyExc_TypeError, "%R is no kernel", launcher);
+  return perform((Launcher *)launcher, RUN, args, NULL, NULL, known);
 }
 
 static PyObject *compile(PyObject *self, PyObject *packed) {
@@ -114,14 +121,14 @@ static PyObject *compile(PyObject *self, PyObject *packed) {
   const char *arch = NULL;
   if (!PyArg_ParseTuple(packed, "O!O!z", &PyTuple_Type, &args, &PyDict_Type, &keywords, &arch))
     return NULL;
-  return perform((Launcher *)self, COMPILE, args, keywords, arch);
+  return perform((Launcher *)self, COMPILE, args, keywords, arch, NULL);
 }
 
 static PyObject *describe_choice(PyObject *self, PyObject *packed) {
   PyObject *args = NULL, *keywords = NULL;
   if (!PyArg_ParseTuple(packed, "O!O!", &PyTuple_Type, &args, &PyDict_Type, &keywords))
     return NULL;
-  return perform((Launcher *)self, DESCRIBE, args, keywords, NULL);
+  return perform((Launcher *)self, DESCRIBE, args, keywords, NULL, NULL);
 }
 
 static PyObject *inspect(PyObject *self, PyObject *packed) {
@@ -136,7 +143,7 @@ static PyObject *inspect(PyObject *self, PyObject *packed) {
   }
   TilePythonCall call;
   char *text = NULL;
-  if (tile_convert_call(&call, callee, args, keywords)) {
+  if (tile_convert_call(&call, callee, args, keywords, NULL)) {
     PyThreadState *thread = PyEval_SaveThread();
     TileStatus status = tile_jit_inspect(callee->jit, &call.call, arch, what, &text);
     PyEval_RestoreThread(thread);

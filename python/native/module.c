@@ -37,8 +37,9 @@ bool tile_blame(const TilePythonCall *call, const char *sigil, const char *name)
 static PyObject *set_hooks(PyObject *module, PyObject *args) {
   (void)module;
   TileHooks hooks = {.exchange_attribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__"),
-                     .torch_name = PyUnicode_InternFromString("torch")};
-  if (!hooks.exchange_attribute || !hooks.torch_name ||
+                     .torch_name = PyUnicode_InternFromString("torch"),
+                     .cuda_stream_name = PyUnicode_InternFromString("cuda_stream")};
+  if (!hooks.exchange_attribute || !hooks.torch_name || !hooks.cuda_stream_name ||
       !PyArg_ParseTuple(args, "OOOOOOO", &hooks.make_error, &hooks.blame, &hooks.current_stream, &hooks.export_tensor,
                         &hooks.type_name, &hooks.keep, &hooks.find_torch))
     return NULL;
@@ -105,7 +106,7 @@ PyMODINIT_FUNC PyInit_tile_mlir_native(void) {
       {"compute_capability", tile_compute_capability, METH_VARARGS, NULL},
       {"gpu_at", tile_gpu_at, METH_O, NULL},
       {"time_on_gpu", tile_time_on_gpu, METH_VARARGS, NULL},
-      {"recall_launch", tile_recall_launch, METH_VARARGS, NULL},
+      {"launch_again", (PyCFunction)(void (*)(void))tile_launch_again, METH_FASTCALL, NULL},
       {"is_reached", tile_is_reached, METH_O, NULL},
       {0},
   };

@@ -37,20 +37,29 @@ static bool check_writable(const TilePythonCall *call, int index, bool read_only
 }
 
 // A rank past the limit is kept, for the binder to refuse before it reads the shape.
-static void set_tensor(TilePythonCall *call, int index, const DLTensor *tensor) {
-  DLTensor *copy = &call->tensors[index].tensor;
+static void hold_tensor(TileHeldTensor *held, const DLTensor *tensor) {
+  DLTensor *copy = &held->tensor;
   *copy = *tensor;
-  copy->shape = call->tensors[index].shape;
-  copy->strides = tensor->strides ? call->tensors[index].strides : NULL;
+  copy->shape = held->shape;
+  copy->strides = tensor->strides ? held->strides : NULL;
   for (int axis = 0; axis < tensor->ndim && axis < TILE_MAX_RANK; axis++) {
     copy->shape[axis] = tensor->shape[axis];
     if (tensor->strides)
       copy->strides[axis] = tensor->strides[axis];
   }
-  call->args[index] = tile_arg_tensor(copy);
 }
 
+static void set_tensor(TilePythonCall *call, int index, const DLTensor *tensor) {
+  hold_tensor(&call->tensors[index], tensor);
+  call->args[index] = tile_arg_tensor(&call->tensors[index].tensor);
+}
+
+// The last type that has one is remembered, as DLPack allows.
 static const ExchangeApi *find_exchange_api(PyObject *object) {
+  static PyObject *last_type;
+  static const ExchangeApi *last_api;
+  if ((PyObject *)Py_TYPE(object) == last_type)
+    return last_api;
   PyObject *capsule = PyObject_GetAttr((PyObject *)Py_TYPE(object), tile_hooks.exchange_attribute);
   const ExchangeApi *api = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
   Py_XDECREF(capsule);
@@ -58,15 +67,24 @@ static const ExchangeApi *find_exchange_api(PyObject *object) {
     PyErr_Clear();
   while (api && api->major != 1)
     api = api->older;
-  return api && api->describe ? api : NULL;
+  if (!api || !api->describe)
+    return NULL;
+  PyObject *earlier = last_type;
+  last_type = Py_NewRef((PyObject *)Py_TYPE(object));
+  last_api = api;
+  Py_XDECREF(earlier);
+  return api;
 }
 
-bool tile_describe_by_exchange(PyObject *object, DLTensor *tensor) {
+bool tile_describe_by_exchange(PyObject *object, TileHeldTensor *held) {
   const ExchangeApi *api = find_exchange_api(object);
-  if (api && api->describe(object, tensor) == 0)
-    return true;
-  PyErr_Clear();
-  return false;
+  DLTensor tensor;
+  if (!api || api->describe(object, &tensor) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  hold_tensor(held, &tensor);
+  return true;
 }
 
 static bool dtype_of_format(const char *format, Py_ssize_t bytes, DLDataType *dtype) {
@@ -209,7 +227,7 @@ static bool ask_for_stream(TilePythonCall *call, int index) {
 
 // The exchange API cannot order a tensor's work before another stream's. So only the first framework that has it is
 // read that way, and names the stream. Other tensors are left as borrowed.
-static bool try_exchange(TilePythonCall *call, int index, const ExchangeApi **first) {
+static bool try_exchange(TilePythonCall *call, int index, const PyObject *given, const ExchangeApi **first) {
   const ExchangeApi *api = find_exchange_api(call->objects[index]);
   if (!api || (*first && api != *first)) {
     call->borrowed |= UINT64_C(1) << index;
@@ -217,7 +235,9 @@ static bool try_exchange(TilePythonCall *call, int index, const ExchangeApi **fi
   }
   *first = api;
   DLTensor tensor;
-  if (api->describe(call->objects[index], &tensor) != 0)
+  if (call->known && call->known->tensors[index] && call->objects[index] == given)
+    tensor = *call->known->tensors[index];
+  else if (api->describe(call->objects[index], &tensor) != 0)
     return false;
   set_tensor(call, index, &tensor);
   if (call->has_stream || (tensor.device.device_type != kDLCUDA && tensor.device.device_type != kDLCUDAManaged))
@@ -235,10 +255,12 @@ bool tile_convert_tensors(TilePythonCall *call) {
   const ExchangeApi *api = NULL;
   call->of_torch = call->borrowed = 0;
   call->follower_count = 0;
-  for (int i = 0; i < callee->count; i++)
+  for (int i = 0; i < callee->count; i++) {
+    const PyObject *given = call->objects[i];
     if (callee->arguments[i].access != TILE_ACCESS_SCALAR &&
-        !(tile_torch_admit(call, i) && try_exchange(call, i, &api)))
+        !(tile_torch_admit(call, i) && try_exchange(call, i, given, &api)))
       return blame(call, i);
+  }
   // Each producer is told the launch's stream, so that is settled before any exports.
   uint64_t unread = call->borrowed;
   for (uint64_t rest = unread; rest; rest &= rest - 1)

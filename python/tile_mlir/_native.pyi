@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 # Name, TileAccess, DLPack's type code and bits, and extents.
 RawArgument: TypeAlias = tuple[str, int, int, int, tuple[int | str, ...]]
@@ -28,10 +28,16 @@ def compute_capability(gpu: int, /) -> int: ...
 # The milliseconds between events before and after what `launch` queues on the stream. It waits for them.
 def time_on_gpu(launch: Callable[[], object], gpu: int, stream: int, flush_l2: bool, /) -> float: ...
 
-# The table's entry for a launch, with the operands in place of their positions; else its key; else None if it has none.
+# Runs the table's entry for a launch, and gives True. Else it gives the launch's key, or None if it has none.
 # `constants` has a flag for each argument.
-def recall_launch(
-    table: dict[bytes, tuple[Any, bytes]], constants: bytes, grid: object, args: object, /
-) -> tuple[Any, tuple[Any, ...]] | bytes | None: ...
+def launch_again(
+    table: dict[bytes, tuple[Any, bytes, int]],
+    constants: bytes,
+    grid: object,
+    args: object,
+    stream: object,
+    handle_of: object,
+    /,
+) -> Literal[True] | bytes | None: ...
 
 path: str

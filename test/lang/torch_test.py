@@ -3,6 +3,8 @@
 import importlib.util
 import sys
 import unittest
+from types import SimpleNamespace
+from unittest import mock
 
 if not importlib.util.find_spec("torch"):
     sys.exit(77)
@@ -11,7 +13,7 @@ import torch  # First, since it needs a newer C++ library than the system's.
 
 # isort: split
 import tile_mlir.lang as ct
-from tile_mlir._native import recall_launch
+from tile_mlir._native import launch_again
 from tile_mlir.lang.torch import differentiable, operator
 
 
@@ -67,12 +69,38 @@ class Torch(unittest.TestCase):
         for grid, args in calls:
             ct.launch(None, grid, kernel, args)
         for grid, args in calls:
-            warm, operands = recall_launch(kernel._launches, kernel._constants, grid, args)
-            cold, expected = kernel._prepare(grid, args, None)
-            self.assertIs(warm, cold)
-            self.assertEqual(list(map(id, operands)), list(map(id, expected)))
-        ct.launch(None, (4,), kernel, (x, y, 7, 1))
-        self.assertEqual(y.tolist(), [7] * 4)
+            warm, positions, _ = kernel._launches[launch_again({}, kernel._constants, grid, args, None, None)]
+            cold = kernel._prepare(grid, args, None)[0]
+            self.assertIs(warm, cold.compiled)
+            self.assertEqual(list(positions), cold.translation.positions)
+        with mock.patch.object(kernel, "_prepare", side_effect=AssertionError("it is not warm")):
+            for value, stream in enumerate((None, 0, SimpleNamespace(cuda_stream=0), SimpleNamespace(ptr=0))):
+                ct.launch(stream, (4,), kernel, (x, y, value, 1))
+                self.assertEqual(y.tolist(), [value] * 4)
+        with self.assertRaisesRegex(TypeError, "the stream must be"):
+            ct.launch("default", (4,), kernel, (x, y, 7, 1))
+
+    def test_a_warm_launch_reads_a_negated_view_by_its_values(self):
+        @ct.kernel
+        def copy(x, y):
+            ct.store(y, 0, ct.load(x, 0, 4))
+
+        x, y = torch.arange(4.0), torch.zeros(4)
+        for source in (x, torch._neg_view(x), x):
+            ct.launch(None, (1,), copy, (source, y))
+            self.assertEqual(y.tolist(), source.resolve_neg().tolist())
+
+    def test_a_short_grid_is_compiled_in_until_a_longer_one_comes(self):
+        @ct.kernel
+        def last(y):
+            if ct.bid(0) == ct.num_blocks(0) - 1:
+                ct.atomic_add(y, 0, ct.bid(0))
+
+        for blocks in (3, 65535, 65536, 3):
+            y = torch.zeros(1, dtype=torch.int32)
+            ct.launch(None, (blocks,), last, (y,))
+            self.assertEqual(y.item(), blocks - 1)
+            self.assertEqual("%grid_x <= 65535" in last.ir((blocks,), (y,)), blocks <= 65535)
 
     def test_gradients_eager_and_compiled(self):
         def model(x, y):

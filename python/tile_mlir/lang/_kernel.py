@@ -20,7 +20,7 @@ from ._ownership import Ownership
 from ._signature import Described, Hint, Reading, Signature, hints_of
 from ._source import source_lines
 from ._statements import Function
-from ._translate import Translation, translate
+from ._translate import LONGEST_SHORT_GRID, Grids, Translation, translate
 
 T = TypeVar("T")
 Tunable = int | ByTarget[int] | None
@@ -57,7 +57,7 @@ _IN_THE_DIALECT = {
     "stages": "stages",
     "dependent_launch": "dependent_launch",
 }
-_MAX_CLUSTER = 8
+_MAX_CLUSTER = 16
 _CUDA_DEVICES = (2, 13)  # DLDeviceType
 
 
@@ -122,7 +122,7 @@ class kernel:
         self._by_target = any(isinstance(self._hints.get(name), ByTarget) for name in _IN_THE_DIALECT)
         self._specializations: dict[Hashable, Specialization] = {}
         self._compiled: dict[tuple[str, bool], _kernel.Kernel] = {}
-        self._launches: dict[bytes, tuple[Specialization, bytes]] = {}  # The extension's index into the above.
+        self._launches: dict[bytes, tuple[_kernel.Kernel, bytes, int]] = {}  # The extension's index into the above.
         functools.update_wrapper(self, function, updated=())
 
     def __repr__(self) -> str:
@@ -150,7 +150,7 @@ class kernel:
         return bytes(hint.constant for hint in self._parameters.values())
 
     def _prepare(
-        self, grid: Sequence[int], args: Sequence[Any], arch: str | None, for_any_grid: bool = False
+        self, grid: Sequence[int], args: Sequence[Any], arch: str | None, grids: Grids | None = None
     ) -> tuple[Specialization, list[Any]]:
         parameters, (x, y, z) = self._parameters, _extents(grid)
         if not isinstance(args, tuple | list):
@@ -160,20 +160,22 @@ class kernel:
         reading = Reading(args, parameters.values())
         if self._by_target and arch is None and (gpu := gpu_of(reading.leaves)) is not None:
             arch = f"sm_{_native.compute_capability(gpu)}"
-        key = for_any_grid, x == 1, y == 1, z == 1, arch, *reading.key
+        grids = grids or (Grids.SHORT if max(x, y, z) <= LONGEST_SHORT_GRID else Grids.PROVED)
+        key = grids, x == 1, y == 1, z == 1, arch, *reading.key
         if (specialization := self._specializations.get(key)) is None:
             signature = Signature(args, parameters, reading.same_as)
-            specialization = self._specializations[key] = self._specialize(signature, (x, y, z), arch, not for_any_grid)
+            specialization = self._specializations[key] = self._specialize(signature, (x, y, z), arch, grids)
         if max(x, y, z) > specialization.translation.grid_limit:
-            return self._prepare(grid, args, arch, for_any_grid=True)
+            return self._prepare(grid, args, arch, Grids.ANY)
         return specialization, specialization.translation.operands([*reading.leaves, x, y, z])
 
     def _remember(self, key: bytes | None, specialization: Specialization) -> None:
-        """Lets the extension find it, unless a launch has to look at more than types and constants."""
+        """Lets the extension find it, unless a launch has to do more than look at types and constants."""
         hints = self._parameters.values()
         is_static = any(hint.array and hint.array.static_shape_dims + hint.array.static_stride_dims for hint in hints)
-        if key and not is_static and not specialization.translation.strided:
-            self._launches[key] = specialization, bytes(specialization.translation.positions)
+        translation = specialization.translation
+        if key and not is_static and not translation.strided and not translation.prints:
+            self._launches[key] = specialization.compiled, bytes(translation.positions), translation.grid_limit
 
     def _with_defaults(self, args: Sequence[Any]) -> tuple[Any, ...]:
         defaults, missing = self._function.__defaults__ or (), len(self._parameters) - len(args)
@@ -184,7 +186,7 @@ class kernel:
         return *args, *defaults[-missing:]
 
     def _specialize(
-        self, signature: Signature, grid: tuple[int, ...], arch: str | None, bounds_grid: bool
+        self, signature: Signature, grid: tuple[int, ...], arch: str | None, grids: Grids
     ) -> Specialization:
         attributes: dict[str, int | None] = {"fastmath": None} if self._hints.get("fastmath") else {}
         for name, attribute in _IN_THE_DIALECT.items():
@@ -194,7 +196,7 @@ class kernel:
                 attributes[attribute] = min(value, _MAX_CLUSTER) if attribute == "cluster" else int(value)
         function = Function.of(self._function, self._lines)
         translation = translate(
-            function, signature, grid, attributes, Ownership(bool(self._hints.get("unsafe"))), bounds_grid
+            function, signature, grid, attributes, Ownership(bool(self._hints.get("unsafe"))), grids
         )
         key = text, denies = translation.text, bool(self._hints.get("deny_collisions"))
         if key not in self._compiled:
@@ -240,7 +242,7 @@ class kernel:
         self, path: str | os.PathLike[str], grid: Sequence[int], args: Sequence[Any], /, *, arch: str = "all"
     ) -> None:
         """Writes a .tile file for any launch like this one. Its kernel takes the arguments that `ir` shows."""
-        translation = self._prepare(grid, args, arch, for_any_grid=True)[0].translation
+        translation = self._prepare(grid, args, arch, Grids.ANY)[0].translation
         command = [str(_native.programs / "tile-compile"), "-", f"--arch={arch}", "-o", os.path.abspath(path)]
         done = subprocess.run(command, input=translation.text, stderr=subprocess.PIPE, text=True, errors="replace")
         if done.returncode:
@@ -280,23 +282,18 @@ def launch(
         return
     if programmatic_dependent_launch:
         kernel = kernel._dependent
-    operands: Sequence[Any]
-    recalled = _native.recall_launch(kernel._launches, kernel._constants, grid, kernel_args)
-    if isinstance(recalled, tuple):
-        specialization, operands = recalled
-    else:
-        specialization, operands = _untraced(kernel._prepare)(grid, kernel_args, None)
-        kernel._remember(recalled, specialization)
+    try:
+        key = _native.launch_again(kernel._launches, kernel._constants, grid, kernel_args, stream, stream_handle)
+    except Error as error:
+        raise restate(error, _untraced(kernel._prepare)(grid, kernel_args, None)[0].translation) from error.__cause__
+    if key is True:
+        return
+    specialization, operands = _untraced(kernel._prepare)(grid, kernel_args, None)
+    kernel._remember(key, specialization)
     if specialization.translation.prints:
         sys.stdout.flush()  # The kernel writes to the file itself.
-    try:
+    with restating(specialization.translation):
         specialization.compiled(*operands, stream=stream_handle(stream))
-        return
-    except Error as error:
-        if max(grid, default=1) <= specialization.translation.grid_limit:
-            raise restate(error, specialization.translation) from error.__cause__
-    kernel._launches.clear()  # It recalled a kernel for smaller grids.
-    launch(stream, grid, kernel, kernel_args)
 
 
 @contextmanager

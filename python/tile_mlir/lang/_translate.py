@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 from .._errors import ArgumentError
@@ -17,6 +18,19 @@ from ._tile import describe
 from ._types import int32, row_major
 
 _INT32_MAX = 2**31 - 1
+LONGEST_SHORT_GRID = 65535
+
+
+class Grids(Enum):
+    """Those that a kernel is compiled for. In all but the last, its `bid * N + arange(N)` cannot wrap, and is proved."""
+
+    SHORT = 0  # Nor can most other indices, which saves checks in its loops.
+    PROVED = 1
+    ANY = 2
+
+    def limit(self, widest_scatter: int) -> int:
+        proved = _INT32_MAX // widest_scatter
+        return (min(proved, LONGEST_SHORT_GRID), proved, _INT32_MAX)[self.value]
 
 
 @dataclass
@@ -53,12 +67,9 @@ def translate(
     grid: Sequence[int],
     hints: Mapping[str, int | None],
     ownership: Ownership,
-    bounds_grid: bool,
+    grids: Grids,
 ) -> Translation:
-    """Of the grid, only which extents are 1 is compiled in. A hint of None is a flag.
-
-    With `bounds_grid` the kernel is only for grids in which `bid * N + arange(N)` cannot wrap, and so is proved.
-    """
+    """Of the grid, only which extents are 1 is compiled in. A hint of None is a flag."""
     node = function.body.node
     location = Location(function.file, node.lineno, node.col_offset, None, function.body.name, None)
     b = Builder(location)
@@ -90,7 +101,7 @@ def translate(
         if array.index_dtype is int32
         for axis in sorted(array.measured)
     ]
-    grid_limit = _INT32_MAX // ownership.widest_scatter if bounds_grid else _INT32_MAX
+    grid_limit = grids.limit(ownership.widest_scatter)
     limits += [f"%{GRID_NAMES[axis]} <= {grid_limit}" for axis in axes if grid_limit < _INT32_MAX]
     hints = {"dependent_launch": 1, **hints} if b.launches_dependently else hints
     attributes = ["check_at_launch", *(name if value is None else f"{name} = {value}" for name, value in hints.items())]
