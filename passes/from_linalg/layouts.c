@@ -339,12 +339,35 @@ static void lay_out_structured(Chooser *chooser, const TileStructured *view) {
 
 static unsigned run_of(const int *ends, int run) { return (1U << ends[run]) - (run ? 1U << ends[run - 1] : 1); }
 
+// Directly, or through a few moves, such as a widening.
+static bool feeds_product(TileArena *arena, MlirOperation op, int moves) {
+  for (MlirOpOperand use = mlirValueGetFirstUse(mlirOperationGetResult(op, 0)); !mlirOpOperandIsNull(use);
+       use = mlirOpOperandGetNextUse(use)) {
+    TileStructured view;
+    MlirOperation user = mlirOpOperandGetOwner(use);
+    if (tile_op_is_structured(user) && tile_view_structured(arena, user, &view) &&
+        (view.work == TILE_WORK_PRODUCT ||
+         (view.work == TILE_WORK_MOVE && moves && feeds_product(arena, user, moves - 1))))
+      return true;
+  }
+  return false;
+}
+
+// Where channels and pixels are flattened into the depth of a product, its other factor has them in the old order.
+static void restore_order(Chooser *chooser, MlirOperation op) {
+  TileCursor cursor = tile_cursor_before(op);
+  if (layout_of(chooser, operand(op, 0)).spreads && feeds_product(chooser->arena, op, 2))
+    mlirOperationSetOperand(op, 0, emit_copy(&cursor, operand(op, 0), 0));
+}
+
 static void lay_out_reshape(Chooser *chooser, MlirOperation op, const TileReshape *reshape) {
   Layout source = layout_of(chooser, operand(op, 0)), result = {0, source.spreads};
   for (int run = 0; run < reshape->count; run++) {
     unsigned axes = run_of(reshape->source_ends, run) & long_axes(operand(op, 0));
-    if (axes & source.inner && axes & ~source.inner)
+    if (axes & source.inner && axes & ~source.inner) {
+      restore_order(chooser, op);
       return;
+    }
     result.inner |= axes & source.inner ? run_of(reshape->result_ends, run) : 0;
   }
   set_layout(chooser, mlirOperationGetResult(op, 0), result);

@@ -188,7 +188,10 @@ static bool is_read_by_host(const TileProducers *producers, const TileProducer *
 static void find_epilogue(const TileProducers *producers, TileProducer *product) {
   // Attention can put its heads back among the tokens at no cost, and the product after it then reads a plain matrix.
   bool may_reorder = false;
+  unsigned heads = ~product->view->reduced;
   for (int i = 0; i < product->view->input_count; i++)
+    heads &= tile_operand_loops(product->view, i);
+  for (int i = 0; heads && i < product->view->input_count; i++)
     may_reorder |= tile_may_be_softmax(producers, mlirOperationGetOperand(product->op, i));
   Producers members = {0}, open = {0};
   int end = 0, last_structured = 0;

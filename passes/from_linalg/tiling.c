@@ -13,6 +13,11 @@ enum {
   RUN_TIME_ROW = 256,            // For a size that is not known, and may be short.
   SHORTEST_ROW = 16,             // A shorter reduction, such as a pooling window, is a loop.
   STRIDED_COLUMNS = 128,         // The width of a reduction across rows.
+  FEW_BLOCKS = 512,              // Under four for each SM of an H100.
+  TILE_OF_FEW_BLOCKS = 8192,     // So that they still have enough loads under way.
+  PIXELS_OF_A_THREAD = 4,
+  WIDTH_OF_A_PATCH = 8,
+  VECTOR_BYTES = 16,
 };
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -100,6 +105,59 @@ static int64_t longest_exact_row(const TileGraph *graph, TileAxisSet rows) {
   return spans && LONGEST_SPANNING_ROW / loads > LONGEST_EXACT_ROW ? LONGEST_SPANNING_ROW / loads : LONGEST_EXACT_ROW;
 }
 
+static bool has_few_columns(const TileGraph *graph) {
+  double columns = 1;
+  TILE_FOR_EACH_AXIS (axis, graph->grid)
+    columns *= graph->axes[axis].extent < 0 ? FEW_BLOCKS * STRIDED_COLUMNS : (double)graph->axes[axis].extent;
+  return columns < FEW_BLOCKS * STRIDED_COLUMNS;
+}
+
+// The bytes of an element of a filter that has the channels of a window's result and none of its pixels, or 0.
+static int filter_bytes(const TileGraph *graph, int channels, TileAxisSet taps) {
+  for (int i = 0; i < graph->nodes.count; i++) {
+    const TileNode *node = graph->nodes.items[i];
+    if (node->access && node->axes == (taps | TILE_AXIS_BIT(channels)))
+      return tile_element_bytes(tile_node_element(node));
+  }
+  return 0;
+}
+
+static bool strides_along(const TileGraph *graph, int axis) {
+  for (int i = 0; i < graph->nodes.count; i++) {
+    const TileTensorAccess *access = graph->nodes.items[i]->access;
+    for (int k = 0; access && k < access->rank; k++) {
+      // A strided axis may be read as runs, whose elements the next subscript picks.
+      bool has_runs = access->is_reshaped && k + 2 < access->rank;
+      if (access->subscripts[k].scales[axis] > (has_runs ? 0 : 1))
+        return true;
+    }
+  }
+  return false;
+}
+
+// A depthwise convolution of stride 1. Each thread has one vector of channels for several pixels, which share its taps
+// of the filter.
+static bool tile_channels(TileGraph *graph, TileAxisSet contiguous, TileAxisSet taps) {
+  static const int choices[] = {8, 16, 12, 6, 4, 3, 2}; // The threads across the channels.
+  int channels = tile_last_axis(graph->grid), width = tile_last_axis(graph->grid & ~axis_set(channels));
+  int bytes = width >= 0 && contiguous == axis_set(channels) && !strides_along(graph, width)
+                  ? filter_bytes(graph, channels, taps)
+                  : 0;
+  for (int i = 0; i < TILE_COUNT_OF(choices) && bytes && graph->axes[channels].extent > 0; i++) {
+    int across = choices[i], tile = across * VECTOR_BYTES / bytes, warps = across % 3 ? 4 : 3;
+    if (graph->axes[channels].extent % tile)
+      continue;
+    int pixels = warps * WARP / across;
+    graph->axes[channels].tile = tile;
+    graph->warps = warps;
+    widen(graph, width, WIDTH_OF_A_PATCH, INT32_MAX);
+    spread(graph, graph->grid & ~axis_set(channels) & ~axis_set(width), PIXELS_OF_A_THREAD * pixels / WIDTH_OF_A_PATCH,
+           INT32_MAX);
+    return true;
+  }
+  return false;
+}
+
 static void tile_reductions(TileGraph *graph) {
   TileAxisSet associative = 0, serial = 0, contiguous = contiguous_axes(graph);
   for (int i = 0; i < graph->nodes.count; i++) {
@@ -118,16 +176,19 @@ static void tile_reductions(TileGraph *graph) {
     int64_t extent = graph->axes[axis].extent, longest = longest_exact_row(graph, rows);
     widen(graph, axis, extent < 0 ? RUN_TIME_ROW : extent <= longest ? extent : REDUCTION_TILE, longest);
   }
-  spread(graph, graph->grid,
-         rows                  ? REDUCTION_TILE
-         : long_axes || serial ? STRIDED_COLUMNS
-                               : ELEMENTWISE_TILE,
-         REDUCTION_TILE);
+  bool is_window = associative && !long_axes && !rows;
+  bool is_sparse = !rows && long_axes && contiguous & graph->grid && !walked && has_few_columns(graph);
+  if (!is_window || serial || walked || !tile_channels(graph, contiguous, associative))
+    spread(graph, is_sparse ? contiguous & graph->grid : graph->grid,
+           rows                  ? REDUCTION_TILE
+           : long_axes || serial ? STRIDED_COLUMNS
+                                 : ELEMENTWISE_TILE,
+           REDUCTION_TILE);
   TILE_FOR_EACH_AXIS (axis, long_axes & ~rows)
-    widen(graph, axis, REDUCTION_TILE, REDUCTION_TILE);
+    widen(graph, axis, TILE_OF_FEW_BLOCKS, is_sparse ? TILE_OF_FEW_BLOCKS : REDUCTION_TILE);
   spread(graph, walked, REDUCTION_TILE, REDUCTION_TILE);
   // A window's next step reads nearly the same elements, and copies ahead would go past the L1 cache that has them.
-  if (associative && !long_axes && !rows)
+  if (is_window)
     graph->stages = 1;
 }
 

@@ -82,6 +82,21 @@ class Backend(unittest.TestCase):
         weights = halves(16, 3, 5, 5) / 8, halves(16, 16, 3, 3) / 12, halves(32, 16, 1, 3) / 7, halves(16)
         self.agree(function, halves(3, 3, 20, 11), *weights, interpreter="sim", tolerance=2e-2)
 
+    def test_a_block_of_a_mobile_network(self):
+        def function(x, expand, depthwise, gate, project, classify):
+            y = functional.conv2d(functional.conv2d(x, expand), depthwise, padding=1, groups=48)
+            y = functional.conv2d(y * functional.conv2d(y.mean((2, 3), keepdim=True), gate).sigmoid(), project)
+            return functional.linear((y + functional.conv2d(y, expand[:16])).flatten(1), classify)
+
+        weights = halves(48, 16, 1, 1) / 4, halves(48, 1, 3, 3) / 3, halves(48, 48, 1, 1), halves(16, 48, 1, 1) / 7
+        self.agree(function, halves(2, 16, 9, 10), *weights, halves(8, 1440) / 38, interpreter="sim", tolerance=3e-2)
+        source = self.parse.call_args.args[0]
+        kernels = subprocess.run(["tile-opt", "--linalg-to-tile"], input=source, capture_output=True, text=True).stdout
+        self.assertRegex(kernels, r"in<\[3, 3, 48\].* by \[1, 8, 8\] .*warps = 3")  # Threads have several pixels.
+        self.assertRegex(kernels, r"out<\[2, 48\], \w+>\) grid \[2\] by \[1\]")  # Each image's mean has a block.
+        self.assertRegex(kernels, r"in<\[16, 48\].*out<\[180, 16\]")  # The channels stay last after the gate,
+        self.assertRegex(kernels, r"in<\[2, 1440\], bf16>, %\w+: !tile.in<\[8, 1440\]")  # but not in the classifier.
+
     def test_products_with_few_results(self):
         def function(x, y, image, window):
             return x @ y.mT + 1, (x.float().sin() @ y.mT.float()).bfloat16(), functional.conv2d(image, window)
