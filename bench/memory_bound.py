@@ -160,7 +160,7 @@ def _cross_entropy(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 def wide_rows(kernel: str, n: int, elements: int = 1 << 28) -> Case:
     """Rows that no block can hold, of data that is not centred on zero."""
     x = rand(elements // n, n) + 3
-    out, clusters = torch.empty_like(x), combinations(cluster=[None, 4, 8], warps=[None, 8, 16])
+    out, clusters = torch.empty_like(x), combinations(cluster=[None, 8, 16], warps=[None, 8, 16])
     if kernel == "softmax":
         tile = Launch("examples/softmax.mlir", kernel, (x, out), out, clusters)
         return Case(with_compiled(_softmax, x), tile, bytes=2 * x.nbytes)
@@ -223,7 +223,7 @@ def index_add(count: int, rows: int, n: int) -> Case:
         "torch": lambda: theirs.zero_().index_add_(0, keys, x),
         "torch.compile": compiled(_index_add, x, keys, rows),
     }
-    candidates = combinations(BM=[2, 8], BN=[512, 2048])
+    candidates = combinations(BM=[2, 8], BN=[256, 512])
     tile = Launch("examples/index_add.mlir", "index_add", (x, keys, out), out, candidates, out)
     return Case(peers, tile, bytes=x.nbytes + out.nbytes, tolerance=0)
 
@@ -257,7 +257,7 @@ def csr_matvec(rows: int, mean: int, spread: float, even: bool) -> Case:
     matrix, y = torch.sparse_csr_tensor(starts, columns, values, (rows, rows)), empty(rows, dtype=F32)
     args = (starts, columns, values, x, y)
     if even:
-        candidates = combinations(BZ=[512, 1024, 2048], warps=[4, 8])
+        candidates = [{}, {"BZ": 512, "warps": 2}]
         tile = Launch("examples/csr.mlir", "csr_matvec_even", args, y, candidates, y)
     else:
         tile = Launch("examples/csr.mlir", "csr_matvec", args, y, combinations(ROWS=[16, 32, 64], LANES=[4, 8, 16]))

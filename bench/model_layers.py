@@ -24,7 +24,7 @@ def gqa_attention(b: int, s: int, h: int, groups: int, d: int) -> Case:
         with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
             return _cudnn_attention(q, k, v)
 
-    candidates = [{}, *combinations(BM=[192], BN=[192], stages=[2, None])] if d < 128 else [{}]
+    candidates = [{}, {"BM": 192}] if d < 128 else [{}]
     tile = Launch(ATTENTION, "gqa_attention", (q, k, v, d**-0.5, out), out, candidates)
     return Case({"cudnn": cudnn}, tile, flops=2 * b * h * s * s * d)
 

@@ -52,8 +52,8 @@ def paged_decode(b: int, length: int, page: int, groups: int = 8, heads: int = 4
     keys, values = (t.transpose(1, 2).reshape(-1, page, groups, d)[order.argsort()] for t in (k, v))
     pages, lengths = order.view(b, -1).int(), torch.full((b,), length, device=DEVICE, dtype=torch.int32)
     splits = max(1, BLOCKS // (b * groups))
-    means, logs = empty(b, groups, splits, heads, d, dtype=F32), empty(b, groups, splits, heads, dtype=F32)
-    out = torch.empty_like(q)
+    out, logs = torch.empty_like(q), empty(b, groups, splits, heads, dtype=F32)
+    means = empty(b, groups, splits, heads, d, dtype=F32) if splits > 1 else out[:, :, None]
 
     def cudnn() -> torch.Tensor:
         with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
@@ -65,7 +65,7 @@ def paged_decode(b: int, length: int, page: int, groups: int = 8, heads: int = 4
         (q, keys, values, pages, lengths, d**-0.5, means, logs),
         out,
         combinations(BN=[32, 64], warps=[None, 2, 8], stages=[None, 3]),
-        after=Launch(DECODE, "merge_splits", (means, logs, out), out).rival({}),
+        after=Launch(DECODE, "merge_splits", (means, logs, out), out).rival({}) if splits > 1 else None,
     )
     return Case({"cudnn": cudnn}, tile, bytes=k.nbytes + v.nbytes)
 

@@ -51,7 +51,7 @@ _PYTHON: dict[str, tuple[str, Callable[..., tuple[tuple[int, ...], tuple[object,
     "layernorm_backward": ("rows.layernorm_backward", lambda dy, *_: (_tiles(dy, 32), dy.shape[1:])),
     "cross_entropy": ("rows.cross_entropy", lambda x, *_: (_tiles(x, 1), ())),
     "embedding": ("rows.embedding", lambda *a: (_tiles(a[-1], 1), a[-1].shape[1:])),
-    "index_add": ("elementwise.index_add", lambda x, *_: (_tiles(x, 8, 512), ())),
+    "index_add": ("elementwise.index_add", lambda x, *_: (_tiles(x, 8, 256), ())),
     "csr_matvec_even": ("ragged.csr_matvec_even", lambda *a: (_tiles(a[1], 1024), ())),
     "matmul": ("products.matmul", lambda *a: (_tiles(a[-1], 128, 256), ())),
     "matmul_gelu": ("products.matmul_gelu", lambda *a: (_tiles(a[-1], 128, 256), ())),
@@ -69,7 +69,7 @@ _PYTHON: dict[str, tuple[str, Callable[..., tuple[tuple[int, ...], tuple[object,
     "gqa_attention": ("attention.gqa_attention", lambda q, *_: (_tiles(q.transpose(1, 2), 1, 1, 128), q.shape[-1:])),
     "packed_attention": (
         "attention.packed_attention",
-        lambda q, k, v, starts, *_: ((len(starts) - 1, q.shape[1], -(-int(starts.diff().max()) // 128)), q.shape[-1:]),
+        lambda q, k, v, starts, *_: ((q.shape[1], -(-len(q) // 128) + len(starts) - 1), q.shape[-1:]),
     ),
 }
 

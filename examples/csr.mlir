@@ -131,16 +131,48 @@ tile.func @row_of<S: shape>(%starts: !Table, %places: !AnyPlaces, %first: i32, %
   tile.return %found#0 : !AnyPlaces
 }
 
+!Two = tensor<2x1xi32>
+!Probes = tensor<1x1xi32, #tile.dims<[2, WAYS]>>
+!ProbeFlags = tensor<1x1xi1, #tile.dims<[2, WAYS]>>
+
+// The rows of two places, among all `count`. Each step waits for memory, so it tries many entries at once.
+tile.func @rows_of_two<WAYS>(%starts: !Table, %places: !Two, %count: i32) -> !Two {
+  %one = arith.constant 1 : i32
+  %ways = tile.param WAYS : i32
+  %first_rows = arith.constant dense<0> : !Two
+  %no_rows = arith.constant dense<0> : !Probes
+  %which = tile.iota 1 : !Probes
+  %keys = tile.broadcast %places : !Two -> !Probes
+  %last = arith.subi %count, %one : i32
+  %lasts = tile.broadcast %last : i32 -> !Probes
+  %found:2 = scf.while (%rows = %first_rows, %left = %count) : (!Two, i32) -> (!Two, i32) {
+    %several = arith.cmpi sgt, %left, %one : i32
+    scf.condition(%several) %rows, %left : !Two, i32
+  } do {
+  ^bb0(%rows: !Two, %left: i32):
+    %step = arith.ceildivui %left, %ways : i32
+    %steps = tile.broadcast %step : i32 -> !Probes
+    %ahead = arith.muli %which, %steps : !Probes
+    %firsts = tile.broadcast %rows : !Two -> !Probes
+    %anywhere = arith.addi %firsts, %ahead : !Probes
+    %probes = arith.minsi %anywhere, %lasts : !Probes
+    %entries = tile.gather %starts[%probes] : !Table, !Probes -> !Probes
+    %reached = arith.cmpi sle, %entries, %keys : !Probes
+    %candidates = arith.select %reached, %probes, %no_rows : !ProbeFlags, !Probes
+    %new_rows = tile.reduce max %candidates dim 1 : !Probes -> !Two
+    scf.yield %new_rows, %step : !Two, i32
+  }
+  tile.return %found#0 : !Two
+}
+
 !Run = tensor<1xf32, #tile.dims<[BZ]>>
 !RunPlaces = tensor<1xi32, #tile.dims<[BZ]>>
 !RunFlags = tensor<1xi1, #tile.dims<[BZ]>>
-!Two = tensor<2xi32>
 
 // y += A x. An instance has BZ values, whatever rows they are in, so all have the same work and read whole vectors. It
 // finds their rows, sums within each row by a scan, and adds each row's last sum to y.
-tile.kernel @csr_matvec_even<BZ = 1024>(%starts: !Starts, %columns: !Columns, %values: !Values, %x: !X,
+tile.kernel @csr_matvec_even<BZ = 1024, WAYS = 8>(%starts: !Starts, %columns: !Columns, %values: !Values, %x: !X,
     %y: !tile.acc<[R], f32>) grid [Z] by [BZ] where [Z <= 1073741824, R <= 1073741824] attributes {warps = 4} {
-  %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %ones = arith.constant dense<1> : !RunPlaces
   %nowhere = arith.constant dense<-1> : !RunPlaces
@@ -159,9 +191,10 @@ tile.kernel @csr_matvec_even<BZ = 1024>(%starts: !Starts, %columns: !Columns, %v
   %steps = arith.muli %which, %reach : !Two
   %twice = tile.broadcast %first : i32 -> !Two
   %edges = arith.addi %twice, %steps : !Two
-  %edge_rows = tile.call @row_of(%starts, %edges, %zero, %all_rows) : (!Starts, !Two, i32, i32) -> !Two
-  %top = tile.reduce min %edge_rows dim 0 : !Two -> i32
-  %bottom = tile.reduce max %edge_rows dim 0 : !Two -> i32
+  %edge_rows = tile.call @rows_of_two<WAYS = WAYS>(%starts, %edges, %all_rows) : (!Starts, !Two, i32) -> !Two
+  %both = tile.reshape %edge_rows : !Two -> tensor<2xi32>
+  %top = tile.reduce min %both dim 0 : tensor<2xi32> -> i32
+  %bottom = tile.reduce max %both dim 0 : tensor<2xi32> -> i32
   %gap = arith.subi %bottom, %top : i32
   %count = arith.addi %gap, %one : i32
   %along = tile.iota 0 : !RunPlaces
@@ -173,8 +206,8 @@ tile.kernel @csr_matvec_even<BZ = 1024>(%starts: !Starts, %columns: !Columns, %v
   %same_rows, %sums = tile.scan %rows, %products dim 0 : !RunPlaces, !Run {
   ^bb0(%earlier_row: i32, %earlier: f32, %row: i32, %later: f32):
     %same = arith.cmpi eq, %earlier_row, %row : i32
-    %both = arith.addf %earlier, %later : f32
-    %sum = arith.select %same, %both, %later : f32
+    %added = arith.addf %earlier, %later : f32
+    %sum = arith.select %same, %added, %later : f32
     tile.yield %row, %sum : i32, f32
   }
   %next_rows = arith.addi %rows, %ones : !RunPlaces

@@ -10,7 +10,7 @@
 !KeyColumn = tensor<1x1xi64, #tile.dims<[BM, 1]>>
 !Places = tensor<1x1xi64, #tile.dims<[BM, BN]>>
 
-tile.kernel @index_add<T: type, K: type, BM = 8, BN = 512>(%x: !X, %index: !Index, %y: !Y) grid [M, N] by [BM, BN] {
+tile.kernel @index_add<T: type, K: type, BM = 8, BN = 256>(%x: !X, %index: !Index, %y: !Y) grid [M, N] by [BM, BN] {
   %bn = tile.param BN : index
   %i = tile.id 0
   %j = tile.id 1

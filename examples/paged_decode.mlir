@@ -4,7 +4,9 @@
 !Queries = !tile.in<[B, G, R, D], !tile.var<T>>
 !Cache = !tile.in<[P, PAGE, G, D], !tile.var<T>>
 !Pages = !tile.in<[B, MOST], i32>
-!Means = !tile.out<[B, G, SPLITS, R, D], f32>
+!Means = !tile.out<[B, G, SPLITS, R, D], !tile.var<U>>
+!MyMeans = !tile.part<[1, 1, 1, R, D], !tile.var<U>>
+!Mean = tensor<1x1x!tile.var<U>, #tile.dims<[R, D]>>
 !Logs = !tile.out<[B, G, SPLITS, R], f32>
 !Heads = tensor<1x1x!tile.var<T>, #tile.dims<[R, D]>>
 !Keys = tensor<1x1x!tile.var<T>, #tile.dims<[BN, D]>>
@@ -19,7 +21,8 @@
 !PerHead = tensor<1xf32, #tile.dims<[R]>>
 
 // `means` gets the attention over each split's tokens, and `logs` the log2 of its weight. The scale is positive.
-tile.kernel @paged_decode<T: type, R, D, PAGE, BN = 64>(%q: !Queries, %k: !Cache, %v: !Cache, %pages: !Pages,
+// With one split, `means` is the result, and may have the type of `q`.
+tile.kernel @paged_decode<T: type, R, D, PAGE, BN = 64, U: type = f32>(%q: !Queries, %k: !Cache, %v: !Cache, %pages: !Pages,
     %lengths: !tile.in<[B], i32>, %scale: f32, %means: !Means, %logs: !Logs) grid [B, G, SPLITS] attributes {fastmath} {
   %c0 = arith.constant 0 : index
   %bn = tile.param BN : i32
@@ -102,9 +105,10 @@ tile.kernel @paged_decode<T: type, R, D, PAGE, BN = 64>(%q: !Queries, %k: !Cache
   %log_total = math.log2 %total : !Column
   %log = arith.addf %r#1, %log_total : !Column
   %flat = tile.reshape %log : !Column -> !PerHead
-  %my_means = tile.partition %means[%b, %g, %split, %c0, %c0] : !Means -> !tile.part<[1, 1, 1, R, D], f32>
+  %my_means = tile.partition %means[%b, %g, %split, %c0, %c0] : !Means -> !MyMeans
   %my_logs = tile.partition %logs[%b, %g, %split, %c0] : !Logs -> !tile.part<[1, 1, 1, R], f32>
-  tile.store %mean, %my_means : !Sums, !tile.part<[1, 1, 1, R, D], f32>
+  %stored = tile.convert %mean : !Sums -> !Mean
+  tile.store %stored, %my_means : !Mean, !MyMeans
   tile.store %flat, %my_logs : !PerHead, !tile.part<[1, 1, 1, R], f32>
 }
 
@@ -117,7 +121,7 @@ tile.kernel @paged_decode<T: type, R, D, PAGE, BN = 64>(%q: !Queries, %k: !Cache
 
 // Every sequence has a token.
 tile.kernel @merge_splits<T: type, SPLITS, D>(%means: !AllMeans, %logs: !AllLogs, %out: !Result) grid [B, G, R]
-    attributes {fastmath} {
+    attributes {fastmath, dependent_launch = 1} {
   %c0 = arith.constant 0 : index
   %b = tile.id 0
   %g = tile.id 1

@@ -63,9 +63,13 @@ def gqa_attention(
 def packed_attention(
     q: Array, k: Array, v: Array, starts: Array, scale: float, out: Array, D: Size, BM: Size = 128, BN: Size = 128
 ) -> None:
-    """Grid: B, H, (the longest sequence) / BM."""
-    b, h, i = ct.bid(0), ct.bid(1), ct.bid(2)
+    """Grid: H, N / BM + B. The tiles of sequence b have the blocks from starts[b] // BM + b on."""
+    h, b, left = ct.bid(0), i32(0), starts.shape[0]
+    while left > 1:
+        middle = b + (left >> 1)
+        b, left = ct.where(ct.load(starts, middle, ()) // BM + middle <= ct.bid(1), middle, b), left - (left >> 1)
     start, end = ct.load(starts, b, ()), ct.load(starts, b + 1, ())
+    i = ct.bid(1) - (start // BM + b)
 
     def load(x: Array, j: Tile) -> Tile:
         return ct.load(x.slice(0, start, end), (j, h, 0), (BN, 1, D))

@@ -77,7 +77,7 @@ def paged_kv_write(
 
 
 @ct.kernel
-def index_add(x: Array, index: Array, y: Array, BM: Constant[int] = 8, BN: Constant[int] = 512) -> None:
+def index_add(x: Array, index: Array, y: Array, BM: Constant[int] = 8, BN: Constant[int] = 256) -> None:
     """Grid: M / BM, N / BN."""
     i, j = ct.bid(0), ct.bid(1)
     rows = ct.gather(index, i * BM + ct.arange(BM, dtype=i32), padding_value=-1)

@@ -19,15 +19,25 @@ def search(table: Array, keys: Tile, first: Tile | int, count: Tile | int) -> Ti
     return found
 
 
+def wide_search(table: Array, keys: Tile, count: Tile | int, ways: int = 8) -> Tile:
+    """The same for a few keys, from entry 0 on. Each step waits for memory, so it tries many entries at once."""
+    found, last = ct.zeros(keys.shape, i32), count - 1
+    while count > 1:
+        count = ct.cdiv(count, ways)
+        probes = ct.minimum(found[:, None] + ct.arange(ways, dtype=i32) * count, last)
+        found = ct.max(ct.where(ct.gather(table, probes) <= keys[:, None], probes, 0), 1)
+    return found
+
+
 @ct.kernel(num_worker_warps=4)
 def csr_matvec_even(starts: Array, columns: Array, values: Array, x: Array, y: Array, BZ: Constant[int] = 1024) -> None:
     """Grid: Z / BZ. It adds to y."""
-    products = ct.load(values, ct.bid(0), BZ) * ct.gather(x, ct.load(columns, ct.bid(0), BZ))
+    left, right = ct.load(values, ct.bid(0), BZ), ct.gather(x, ct.load(columns, ct.bid(0), BZ))
     first = ct.bid(0) * BZ
     places, edges = first + ct.arange(BZ, dtype=i32), first + ct.arange(2, dtype=i32) * (BZ - 1)
-    edge_rows = search(starts, edges, 0, y.shape[0])
+    edge_rows = wide_search(starts, edges, y.shape[0])
     rows = search(starts, places, ct.min(edge_rows), ct.max(edge_rows) - ct.min(edge_rows) + 1)
-    _, sums = ct.scan((rows, products), 0, lambda r, a, s, b: (s, ct.where(r == s, a + b, b)), (0, 0))
+    _, sums = ct.scan((rows, left * right), 0, lambda r, a, s, b: (s, ct.where(r == s, a + b, b)), (0, 0))
     ct.atomic_add(y, rows, sums, mask=places + 1 == ct.minimum(ct.gather(starts, rows + 1), first + BZ))
 
 

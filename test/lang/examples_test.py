@@ -131,7 +131,7 @@ class Twins(unittest.TestCase):
         self.compare("attention_layouts", attention.gqa_attention, (1, 4, 2), (q, k, v, 0.125, 0 * q), 64)
         q, k, v = normal(3, 150, 2, 64)
         args = (q, k, v, i32([0, 7, 7, 150]), 0.125, 0 * q)
-        self.compare("attention_layouts", attention.packed_attention, (3, 2, 2), args, 64, shared="out")
+        self.compare("attention_layouts", attention.packed_attention, (2, 5), args, 64, shared="out")
 
 
 if __name__ == "__main__":
