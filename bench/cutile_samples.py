@@ -100,13 +100,14 @@ WORKLOADS: dict[str, Callable[[], Sample]] = {
 
 @contextmanager
 def standing_in() -> Iterator[None]:
-    """cuTile imports parts of itself as it compiles, so it gets its name back."""
-    names = ("cuda.tile", "cuda.tile.tune")
-    real = {name: importlib.import_module(name) for name in names}
+    """cuTile imports parts of itself as it compiles, so it gets its names back."""
+    real = {name: module for name, module in sys.modules.items() if name.startswith("cuda.tile")}
     tile_mlir.lang.stand_in_for_cutile()
     try:
         yield
     finally:
+        for name in [name for name in sys.modules if name.startswith("cuda.tile")]:
+            del sys.modules[name]
         sys.modules.update(real)
         vars(sys.modules["cuda"])["tile"] = real["cuda.tile"]
 

@@ -6,8 +6,19 @@ import torch
 import transformers
 from torch import nn
 from torch.nn import functional
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 Workload = tuple[nn.Module, torch.Tensor]
+
+transformers.AttentionInterface.register("unmasked", sdpa_attention_forward)
+
+
+def _attention(small: bool) -> dict[str, str]:
+    """Under a compiler, transformers builds a mask even where nothing is padded, unless it does not know the name.
+
+    That mask would cost PyTorch its fastest attention kernels. The cut-down models, which are for tests, keep it.
+    """
+    return {} if small else {"attn_implementation": "unmasked"}
 
 
 class First(nn.Module):
@@ -42,7 +53,7 @@ def _text(model: nn.Module, batch: int, length: int) -> Workload:
 
 def gpt2(small: bool) -> Workload:
     sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "vocab_size": 51, "bos_token_id": 0, "eos_token_id": 0}
-    config = transformers.GPT2Config(use_cache=False, **sizes if small else {})
+    config = transformers.GPT2Config(use_cache=False, **_attention(small), **sizes if small else {})
     return _text(transformers.GPT2LMHeadModel(config), *((2, 20) if small else (8, 1024)))
 
 
@@ -50,14 +61,16 @@ _ENCODER = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2,
 
 
 def bert(small: bool) -> Workload:
-    config = transformers.BertConfig(**{**_ENCODER, "vocab_size": 51} if small else {})
+    config = transformers.BertConfig(**_attention(small), **{**_ENCODER, "vocab_size": 51} if small else {})
     return _text(transformers.BertModel(config), *((2, 20) if small else (32, 512)))
 
 
 def llama(small: bool) -> Workload:
     full = {"hidden_size": 2048, "num_hidden_layers": 8, "num_attention_heads": 32, "intermediate_size": 5632}
     sizes = {**_ENCODER, "vocab_size": 51} if small else full
-    config = transformers.LlamaConfig(use_cache=False, num_key_value_heads=1 if small else 4, **sizes)
+    config = transformers.LlamaConfig(
+        use_cache=False, **_attention(small), num_key_value_heads=1 if small else 4, **sizes
+    )
     return _text(transformers.LlamaForCausalLM(config), *((2, 20) if small else (8, 1024)))
 
 
@@ -67,7 +80,10 @@ def _images(model: nn.Module, small: bool) -> Workload:
 
 def vit(small: bool) -> Workload:
     sizes = {**_ENCODER, "image_size": 16, "patch_size": 4} if small else {}
-    return _images(transformers.ViTForImageClassification(transformers.ViTConfig(num_labels=1000, **sizes)), small)
+    return _images(
+        transformers.ViTForImageClassification(transformers.ViTConfig(num_labels=1000, **_attention(small), **sizes)),
+        small,
+    )
 
 
 def resnet(small: bool) -> Workload:

@@ -16,7 +16,10 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -71,11 +74,17 @@ def _seconds(run: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def measure(name: str, on_cpu: bool) -> Row:
+_runs: dict[str, Callable[[], object]] = {}  # Of this process's model, by rival.
+_kept: list[object] = []  # A graph does not keep its weights alive.
+
+
+def prepare(name: str, on_cpu: bool, folder: str) -> Row:
+    """Everything but the times on the device."""
+    for cache in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "XDG_CACHE_HOME"):
+        os.environ[cache] = f"{folder}/{cache}"
     import model_zoo
     import torch
     from tile_mlir import _function, backend
-    from timing import time_us
 
     warnings.simplefilter("error", backend.FallbackWarning)
     torch.set_grad_enabled(False)
@@ -93,7 +102,6 @@ def measure(name: str, on_cpu: bool) -> Row:
         row.from_linalg_s += _seconds(lambda: compile_function(*args))
 
     torch.compile(torch.neg, backend="aot_eager")(x)  # So that neither rival pays for starting the tracer.
-    runs: dict[str, Callable[[], object]] = {}
     for rival, how in ((PEER, "aot_eager" if on_cpu else "inductor"), (TILE, "tile")):
         compiled = torch.compile(model, backend=how, dynamic=False, fullgraph=True)
 
@@ -103,28 +111,41 @@ def measure(name: str, on_cpu: bool) -> Row:
         with mock.patch.object(_function.Function, "compile", compile_and_time):
             row.first_call_s[rival] = _seconds(run)
         row.peak_bytes[rival] = 0 if on_cpu else _peak_bytes(run)
-        runs[rival], result = (run, run()) if on_cpu else _captured(run)
+        _runs[rival], result = (run, run()) if on_cpu else _captured(run)
         row.error[rival] = error_of(result)
         if not row.error[rival] <= allowed:
             raise ValueError(f"{rival}'s relative error is {row.error[rival]:.2g}, and {allowed:.2g} is allowed")
-    row.us = {rival: _seconds(run) * 1e6 for rival, run in runs.items()} if on_cpu else time_us(runs)
+        _kept.append(run)
     return row
 
 
-def measure_cold(name: str, on_cpu: bool, timeout: float) -> Row:
-    with tempfile.TemporaryDirectory() as folder:
-        caches = {
-            each: f"{folder}/{each}" for each in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "XDG_CACHE_HOME")
-        }
-        worker = Worker(bool, timeout)  # It takes no second job.
+def time_rivals(on_cpu: bool) -> dict[str, float]:
+    from timing import time_us
+
+    return {rival: _seconds(run) * 1e6 for rival, run in _runs.items()} if on_cpu else time_us(_runs)
+
+
+def measure(names: list[str], on_cpu: bool, timeout: float) -> dict[str, Row]:
+    """The models compile side by side, and are then timed one by one."""
+    workers = {name: Worker(partial(bool, True), timeout) for name in names}
+
+    def prepare_cold(name: str) -> Row:
         try:
-            with mock.patch.dict(os.environ, caches):
-                row: Row = worker.call(measure, name, on_cpu)
+            row: Row = workers[name].call(prepare, name, on_cpu, tempfile.mkdtemp(dir=folder))
         except WorkerError as error:
             row = Row(failure=str(error))
-        finally:
-            worker.stop()
-    return row
+        return row
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(names)) as pool, ExitStack() as stack:
+        for worker in workers.values():
+            stack.callback(worker.stop)
+        rows = dict(zip(names, pool.map(prepare_cold, names)))
+        for name, row in rows.items():
+            try:
+                row.us = {} if row.failure else workers[name].call(time_rivals, on_cpu)
+            except WorkerError as error:
+                row.failure = str(error)
+    return rows
 
 
 HEADER = f"""\
@@ -155,7 +176,12 @@ def main() -> int:
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results")
     parser.add_argument("--cpu", action="store_true", help="try the script on cut-down models; the times mean nothing")
     parser.add_argument("--timeout", type=float, default=900, help="seconds for one model (900)")
+    parser.add_argument(
+        "-j", "--jobs", type=int, default=1, help="models that compile at once, which slows their first calls (1)"
+    )
     options = parser.parse_args()
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
     try:
         import torch
         import torch_mlir  # noqa: F401
@@ -174,9 +200,10 @@ def main() -> int:
     device = "the CPU" if options.cpu else torch.cuda.get_device_name()
     print(f"{device}, PyTorch {torch.__version__}\n\n{HEADER}", flush=True)
     rows: dict[str, Row] = {}
-    for name in names:
-        rows[name] = measure_cold(name, options.cpu, options.timeout)
-        print(line(name, rows[name]), flush=True)
+    for first in range(0, len(names), options.jobs):
+        for name, row in measure(names[first : first + options.jobs], options.cpu, options.timeout).items():
+            rows[name] = row
+            print(line(name, row), flush=True)
         if options.json:
             results = {"device": device, "models": {each: asdict(row) for each, row in rows.items()}}
             options.json.write_text(json.dumps(results, indent=1))
