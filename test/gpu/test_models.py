@@ -30,6 +30,27 @@ class Models(unittest.TestCase):
                 exact = model.float()(x.float() if x.is_floating_point() else x)
                 self.assertLess((got - exact).norm(), 2 * (eager - exact).norm())
 
+    def test_training_follows_eager(self):
+        import model_zoo
+        import torch
+        from tile_mlir import backend
+
+        self.enterContext(warnings.catch_warnings())
+        warnings.simplefilter("error", backend.FallbackWarning)
+        losses = []
+        for compiles in (True, False):
+            model, tokens = model_zoo.make("GPT-2", "cuda", torch.float32, small=True)
+            run = torch.compile(model.requires_grad_(), backend="tile") if compiles else model.requires_grad_()
+            optimizer = torch.optim.SGD(model.parameters(), 0.2)
+            for _ in range(10):
+                optimizer.zero_grad()
+                loss = torch.nn.functional.cross_entropy(run(tokens).flatten(0, 1), tokens.roll(1).view(-1))
+                loss.backward()
+                optimizer.step()
+                losses.append(loss.item())
+        self.assertLess(losses[-1], losses[0] - 0.3)
+        torch.testing.assert_close(losses[:10], losses[10:], rtol=1e-3, atol=1e-3)
+
 
 if __name__ == "__main__":
     unittest.main()
