@@ -111,9 +111,11 @@ static void translate_partition(Builder *b, MlirOperation op) {
   TileHandleView piece = tile_handle_of(access.value);
   TileBox box = {.argument = (int)mlirBlockArgumentGetArgNumber(tile_unsliced(access.handle))};
   box.place = tile_arena_printf(b->arena, "%s", tile_location_text(mlirOperationGetLocation(op)).text);
-  box.kind = access.kind == TILE_OP_PARTITION_FLAT       ? TILE_BOX_RUN
-             : tile_is_approximated(&b->dependences, op) ? TILE_BOX_POSSIBLE
-                                                         : TILE_BOX_PIECE;
+  bool is_run = access.kind == TILE_OP_PARTITION_FLAT;
+  if (tile_is_approximated(&b->dependences, op))
+    box.kind = is_run ? TILE_BOX_POSSIBLE_RUN : TILE_BOX_POSSIBLE;
+  else
+    box.kind = is_run ? TILE_BOX_RUN : TILE_BOX_PIECE;
   for (int axis = 0; axis < TILE_MAX_RANK; axis++) {
     bool is_known = axis < access.index_count && !tile_is_opaque(&b->dependences, access.indices[axis]) &&
                     !tile_is_shifted(access.handle, axis);

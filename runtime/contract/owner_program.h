@@ -73,10 +73,16 @@ typedef struct TileOwnerStep {
 
 typedef enum TileBoxKind {
   TILE_BOX_PIECE,
-  TILE_BOX_POSSIBLE, // A piece that covers whatever the kernel may take there, which depends on data.
-  TILE_BOX_RUN,      // The instance's equal share of the row-major positions.
+  TILE_BOX_POSSIBLE,     // A piece that covers whatever the kernel may take there, which depends on data.
+  TILE_BOX_RUN,          // The instance's equal share of the row-major positions.
+  TILE_BOX_POSSIBLE_RUN, // The same, where data decides whether the kernel takes it.
   TILE_BOX_KIND_COUNT
 } TileBoxKind;
+
+static inline bool tile_is_run_box(TileBoxKind kind) { return kind == TILE_BOX_RUN || kind == TILE_BOX_POSSIBLE_RUN; }
+static inline bool tile_is_possible_box(TileBoxKind kind) {
+  return kind == TILE_BOX_POSSIBLE || kind == TILE_BOX_POSSIBLE_RUN;
+}
 
 // On each axis of an `out`, the elements from index * extent up to (index + 1) * extent.
 typedef struct TileBox {

@@ -187,7 +187,7 @@ static void take(Machine *m, int number, Mask active) {
     spans[axis] = box->extents[axis] ? box->extents[axis] / cells->sides[axis] : cells->counts[axis];
   for (; active && cells->count && !is_stopped(m); active &= active - 1) {
     int lane = __builtin_ctzll(active);
-    if (box->kind == TILE_BOX_RUN)
+    if (tile_is_run_box(box->kind))
       check_table(m, tile_table_give(table, (m->first + lane) * run, run, m->first + lane, number));
     else if (cells->rank == 0)
       check_table(m, tile_table_give(table, 0, 1, m->first + lane, number));
@@ -386,7 +386,7 @@ static bool is_swept(const TileOwnerProgram *program, int argument) {
       sweep_end = (int)step->number;
     if (step->kind != TILE_OWNER_TAKE || program->boxes[step->number].argument != argument)
       continue;
-    if (program->boxes[step->number].kind == TILE_BOX_RUN)
+    if (tile_is_run_box(program->boxes[step->number].kind))
       return false;
     swept |= i < sweep_end;
   }

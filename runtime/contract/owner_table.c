@@ -15,7 +15,7 @@ TileCells tile_cells_of(const TileCall *call, int argument) {
     int64_t side = 0, extent = call->arguments[argument].shape[axis];
     for (const TileBox *box = program->boxes; box < program->boxes + program->box_count; box++)
       if (box->argument == argument)
-        side = gcd(side, box->kind == TILE_BOX_RUN ? 1 : box->extents[axis]);
+        side = gcd(side, tile_is_run_box(box->kind) ? 1 : box->extents[axis]);
     cells.sides[axis] = side ? side : extent;
     cells.counts[axis] = (extent - 1) / cells.sides[axis] + 1;
     cells.count *= cells.counts[axis];

@@ -138,7 +138,7 @@ static void put_race(const TileCall *call, TileVerdict verdict, TileError *error
   bool is_certain = true;
   for (int i = 0; i < contract->owners.box_count; i++)
     is_certain &=
-        contract->owners.boxes[i].argument != box->argument || contract->owners.boxes[i].kind != TILE_BOX_POSSIBLE;
+        contract->owners.boxes[i].argument != box->argument || !tile_is_possible_box(contract->owners.boxes[i].kind);
   tile_fail(error, "%s%s%sinstances (", box->place, *box->place ? ": " : "", is_certain ? "" : "depending on data, ");
   put_coordinates(error, verdict.collision.first, call->grid, contract->grid_rank);
   tile_fail_more(error, ") and (");

@@ -17,6 +17,8 @@
 // RUN: not tile-run %t/cache.mlir --device=ref --dim B=2 --dim S=4 position=iota stride=0 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=DATA
 // DATA: depending on data, instances (0) and (1) may both own element [0, 0] of %y
+// RUN: not tile-run %t/maybe_run.mlir --device=ref --dim N=4 shift=1 wanted=0 2>&1 | FileCheck %s --check-prefix=MAYBE
+// MAYBE: depending on data, instances (0) and (1) may both own element [2] of %y
 
 // RUN: tile-run %t/divides.mlir --device=ref --dim N=4 by=1
 // RUN: not tile-run %t/divides.mlir --device=ref --dim N=4 by=0 2>&1 | FileCheck %s --check-prefix=UNDEFINED
@@ -62,6 +64,18 @@ tile.kernel @cache(%stride: index, %position: !tile.in<[B], i32>, %y: !Y) grid [
   %loaded = tile.load %position[%i] : !tile.in<[B], i32> -> i32
   %column = arith.index_cast %loaded : i32 to index
   %mine = tile.partition %y[%row, %column] : !Y -> !tile.part<[1, 1], f32>
+}
+
+//--- maybe_run.mlir
+!Y = !tile.out<[N], f32>
+tile.kernel @maybe_run(%shift: index, %wanted: !tile.in<[2], i1>, %y: !Y) grid [2] attributes {check_at_launch} {
+  %i = tile.id 0
+  %is_wanted = tile.load %wanted[%i] : !tile.in<[2], i1> -> i1
+  scf.if %is_wanted {
+    %base, %run = tile.partition_flat %y : !Y -> !tile.part<[?], f32>
+  }
+  %at = arith.addi %i, %shift : index
+  %two = tile.partition %y[%at] : !Y -> !tile.part<[2], f32>
 }
 
 //--- divides.mlir

@@ -148,18 +148,19 @@ bool verify(Fuzzer *fuzzer, MlirOperation module, unsigned checks) {
 static bool compare(Fuzzer *fuzzer, MlirOperation module, bool gaps) {
   fuzzer->message = (TileString){0};
   bool accepted = verify(fuzzer, module, gaps ? TILE_VERIFY_COVERAGE : TILE_VERIFY_DISJOINTNESS);
-  Outcome outcome = accepted                                        ? ACCEPTED
-                    : strstr(fuzzer->message.text, "proof reached") ? TOO_HARD
-                    : strstr(fuzzer->message.text, "cannot prove")  ? UNKNOWN
-                                                                    : WITNESS;
-  Witness claimed = read_witness(accepted ? "" : fuzzer->message.text), found;
+  const char *said = fuzzer->message.text;
+  Outcome outcome = accepted                                                                  ? ACCEPTED
+                    : strstr(said, "proof reached") || strstr(said, "too long an expression") ? TOO_HARD
+                    : strstr(said, "cannot prove")                                            ? UNKNOWN
+                                                                                              : WITNESS;
+  Witness claimed = read_witness(accepted ? "" : said), found;
   if (outcome == WITNESS && (outcome = replay(&fuzzer->program, &claimed, gaps)) == ACCEPTED)
     return disagree(fuzzer, "the witness is not real", &claimed);
   if (outcome == UNKNOWN && fuzzer->program.is_linear)
     return disagree(fuzzer, "a linear program was not decided", NULL);
   fuzzer->outcomes[gaps][outcome]++;
   bool is_followed = gaps ? fuzzer->program.is_linear : !fuzzer->program.has_unknowns;
-  bool is_exact = outcome == WITNESS && is_followed && !strstr(fuzzer->message.text, "smaller example");
+  bool is_exact = outcome == WITNESS && is_followed && !strstr(said, "smaller example");
   for (int i = 0; i < LAUNCHES && (accepted || is_exact); i++) {
     Launch launch = random_launch(fuzzer->seed * LAUNCHES + i);
     if (!brute_force(&fuzzer->program, &launch, gaps, &found))
