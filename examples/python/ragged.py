@@ -31,13 +31,14 @@ def wide_search(table: Array, keys: Tile, count: Tile | int, ways: int = 8) -> T
 
 @ct.kernel(num_worker_warps=4)
 def csr_matvec_even(starts: Array, columns: Array, values: Array, x: Array, y: Array, BZ: Constant[int] = 1024) -> None:
-    """Grid: Z / BZ. It adds to y."""
-    left, right = ct.load(values, ct.bid(0), BZ), ct.gather(x, ct.load(columns, ct.bid(0), BZ))
+    """Grid: Z / BZ. It adds to y. A fused multiply-add would hold both factors in registers during the searches."""
+    factors = ct.gather(x, ct.load(columns, ct.bid(0), BZ)), ct.load(values, ct.bid(0), BZ)
     first = ct.bid(0) * BZ
     places, edges = first + ct.arange(BZ, dtype=i32), first + ct.arange(2, dtype=i32) * (BZ - 1)
     edge_rows = wide_search(starts, edges, y.shape[0])
     rows = search(starts, places, ct.min(edge_rows), ct.max(edge_rows) - ct.min(edge_rows) + 1)
-    _, sums = ct.scan((rows, left * right), 0, lambda r, a, s, b: (s, ct.where(r == s, a + b, b)), (0, 0))
+    products = ct.mul(*factors, rounding_mode=ct.RoundingMode.RN)
+    _, sums = ct.scan((rows, products), 0, lambda r, a, s, b: (s, ct.where(r == s, a + b, b)), (0, 0))
     ct.atomic_add(y, rows, sums, mask=places + 1 == ct.minimum(ct.gather(starts, rows + 1), first + BZ))
 
 
