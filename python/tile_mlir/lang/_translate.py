@@ -22,7 +22,7 @@ LONGEST_SHORT_GRID = 65535
 
 
 class Grids(Enum):
-    """Those that a kernel is compiled for. In all but the last, its `bid * N + arange(N)` cannot wrap, and is proved."""
+    """What a kernel is compiled for. In all but the last, its `bid * N + arange(N)` cannot wrap, and is proved."""
 
     SHORT = 0  # Nor can most other indices, which saves checks in its loops.
     PROVED = 1
