@@ -47,7 +47,8 @@ static Slice place_on(Variant *V, MlirOperation op, const TileStagedAccess *acce
 // trip, or the long rows that it updates where data says.
 static int64_t add_access(Variant *V, MlirOperation op, Reach *reaches) {
   TileStagedAccess access = tile_access_of(op);
-  int distances[TILE_MAX_RANK] = {0}, unit_axis = V->facts.arguments[handle_argument(access.handle)].unit_axis;
+  int distances[TILE_MAX_RANK] = {0};
+  int8_t unit_axis = V->facts.arguments[handle_argument(access.handle)].unit_axis;
   bool updates_rows = false,
        has_long_rows = access.accumulates && unit_axis >= 0 && access.axes[unit_axis] >= 0 &&
                        shape_of_type(access.type).extents[access.axes[unit_axis]] * element_bytes_of(access.type) >=
