@@ -160,7 +160,7 @@ def _cross_entropy(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 def wide_rows(kernel: str, n: int, elements: int = 1 << 28) -> Case:
     """Rows that no block can hold, of data that is not centred on zero."""
     x = rand(elements // n, n) + 3
-    out, clusters = torch.empty_like(x), combinations(cluster=[None, 8, 16], warps=[None, 8, 16])
+    out, clusters = torch.empty_like(x), combinations(cluster=[None, 4, 8], warps=[None, 8, 16])
     if kernel == "softmax":
         tile = Launch("examples/softmax.mlir", kernel, (x, out), out, clusters)
         return Case(with_compiled(_softmax, x), tile, bytes=2 * x.nbytes)
@@ -215,7 +215,7 @@ def _embedding(table: torch.Tensor, keys: torch.Tensor) -> torch.Tensor:
     return F.embedding(keys, table)
 
 
-def index_add(count: int, rows: int, n: int) -> Case:
+def index_add(count: int, rows: int, n: int, linked: bool = False) -> Case:
     # Small integers, whose bf16 sums are exact in any order.
     x, keys = random_keys(count * n, 8, BF16).view(count, n), random_keys(count, rows, torch.int64)
     theirs, out = empty(rows, n), empty(rows, n)
@@ -223,8 +223,14 @@ def index_add(count: int, rows: int, n: int) -> Case:
         "torch": lambda: theirs.zero_().index_add_(0, keys, x),
         "torch.compile": compiled(_index_add, x, keys, rows),
     }
-    candidates = combinations(BM=[2, 8], BN=[256, 512])
-    tile = Launch("examples/index_add.mlir", "index_add", (x, keys, out), out, candidates, out)
+    file = "examples/index_add.mlir"
+    if linked:
+        lasts, earlier = empty(rows, dtype=torch.int32), empty(count, dtype=torch.int32)
+        link = Launch(file, "link_rows", (keys, lasts, earlier), (), sums=lasts).rival({})
+        candidates = combinations(BN=[1024, 2048, 4096])
+        tile = Launch(file, "add_linked_rows", (x, lasts, earlier, out), out, candidates, out, before=link)
+    else:
+        tile = Launch(file, "index_add", (x, keys, out), out, combinations(BM=[2, 8], BN=[256, 512]), out)
     return Case(peers, tile, bytes=x.nbytes + out.nbytes, tolerance=0)
 
 
@@ -257,8 +263,10 @@ def csr_matvec(rows: int, mean: int, spread: float, even: bool) -> Case:
     matrix, y = torch.sparse_csr_tensor(starts, columns, values, (rows, rows)), empty(rows, dtype=F32)
     args = (starts, columns, values, x, y)
     if even:
-        candidates = [{}, {"BZ": 512, "warps": 2}]
-        tile = Launch("examples/csr.mlir", "csr_matvec_even", args, y, candidates, y)
+        tops = empty(-(-count // 1024), dtype=torch.int32)
+        find = Launch("examples/csr.mlir", "csr_find_runs", (starts, tops, y), ()).rival({})
+        candidates = combinations(warps=[None, 8])
+        tile = Launch("examples/csr.mlir", "csr_matvec_even", (starts, tops, *args[1:]), y, candidates, before=find)
     else:
         tile = Launch("examples/csr.mlir", "csr_matvec", args, y, combinations(ROWS=[16, 32, 64], LANES=[4, 8, 16]))
     return Case({"cusparse": lambda: torch.mv(matrix, x)}, tile, bytes=sum(t.nbytes for t in args), tolerance=1e-4)
@@ -282,6 +290,7 @@ WORKLOADS: dict[str, Callable[[], Case]] = {
     "cumsum f32 32768x4096": partial(cumsum, 32768, 4096),
     "embedding bf16 32768 of 128256x4096": partial(embedding, 32768, 128256, 4096),
     "index_add bf16 65536 into 16384x4096": partial(index_add, 65536, 16384, 4096),
+    "index_add by lists bf16 65536 into 16384x4096": partial(index_add, 65536, 16384, 4096, linked=True),
     "histogram i32 2^26 in 256": partial(histogram, 1 << 26, 256),
     "CSR by rows f32 2^21 rows of about 16": partial(csr_matvec, 1 << 21, 16, 1.0, even=False),
     "CSR by values f32 2^21 rows of about 16": partial(csr_matvec, 1 << 21, 16, 1.0, even=True),

@@ -52,7 +52,7 @@ _PYTHON: dict[str, tuple[str, Callable[..., tuple[tuple[int, ...], tuple[object,
     "cross_entropy": ("rows.cross_entropy", lambda x, *_: (_tiles(x, 1), ())),
     "embedding": ("rows.embedding", lambda *a: (_tiles(a[-1], 1), a[-1].shape[1:])),
     "index_add": ("elementwise.index_add", lambda x, *_: (_tiles(x, 8, 256), ())),
-    "csr_matvec_even": ("ragged.csr_matvec_even", lambda *a: (_tiles(a[1], 1024), ())),
+    "csr_matvec_even": ("ragged.csr_matvec_even", lambda *a: (_tiles(a[1], 1), ())),
     "matmul": ("products.matmul", lambda *a: (_tiles(a[-1], 128, 256), ())),
     "matmul_gelu": ("products.matmul_gelu", lambda *a: (_tiles(a[-1], 128, 256), ())),
     "matmul_fp8": ("products.matmul_fp8", lambda *a: (_tiles(a[-1], 128, 256), ())),
@@ -85,9 +85,8 @@ def in_python(example: str) -> Case:
     assert case.tile
     (module, name), (grid, constants) = kernel.split("."), launch_of(*case.tile.args)
     args = (*case.tile.args, *constants)
-    return _with_twin(
-        case, "MLIR", case.tile, PythonLaunch(module, name, args, case.tile.results, sums=case.tile.sums, grid=grid)
-    )
+    twin = PythonLaunch(module, name, args, case.tile.results, sums=case.tile.sums, before=case.tile.before, grid=grid)
+    return _with_twin(case, "MLIR", case.tile, twin)
 
 
 def _plain_bounds(number: str) -> tuple[str, str]:

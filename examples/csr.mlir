@@ -131,51 +131,56 @@ tile.func @row_of<S: shape>(%starts: !Table, %places: !AnyPlaces, %first: i32, %
   tile.return %found#0 : !AnyPlaces
 }
 
-!Two = tensor<2x1xi32>
-!Probes = tensor<1x1xi32, #tile.dims<[2, WAYS]>>
-!ProbeFlags = tensor<1x1xi1, #tile.dims<[2, WAYS]>>
+!Some = tensor<64xi32>
+!Tops = !tile.acc<[T], i32>
 
-// The rows of two places, among all `count`. Each step waits for memory, so it tries many entries at once.
-tile.func @rows_of_two<WAYS>(%starts: !Table, %places: !Two, %count: i32) -> !Two {
-  %one = arith.constant 1 : i32
-  %ways = tile.param WAYS : i32
-  %first_rows = arith.constant dense<0> : !Two
-  %no_rows = arith.constant dense<0> : !Probes
-  %which = tile.iota 1 : !Probes
-  %keys = tile.broadcast %places : !Two -> !Probes
-  %last = arith.subi %count, %one : i32
-  %lasts = tile.broadcast %last : i32 -> !Probes
-  %found:2 = scf.while (%rows = %first_rows, %left = %count) : (!Two, i32) -> (!Two, i32) {
-    %several = arith.cmpi sgt, %left, %one : i32
-    scf.condition(%several) %rows, %left : !Two, i32
-  } do {
-  ^bb0(%rows: !Two, %left: i32):
-    %step = arith.ceildivui %left, %ways : i32
-    %steps = tile.broadcast %step : i32 -> !Probes
-    %ahead = arith.muli %which, %steps : !Probes
-    %firsts = tile.broadcast %rows : !Two -> !Probes
-    %anywhere = arith.addi %firsts, %ahead : !Probes
-    %probes = arith.minsi %anywhere, %lasts : !Probes
-    %entries = tile.gather %starts[%probes] : !Table, !Probes -> !Probes
-    %reached = arith.cmpi sle, %entries, %keys : !Probes
-    %candidates = arith.select %reached, %probes, %no_rows : !ProbeFlags, !Probes
-    %new_rows = tile.reduce max %candidates dim 1 : !Probes -> !Two
-    scf.yield %new_rows, %step : !Two, i32
+// Prepares csr_matvec_even: finds the row in which each run of BZ values starts, and clears y. An instance looks for the
+// runs that start in its own rows.
+tile.kernel @csr_find_runs<BZ = 1024, ROWS = 2048>(%starts: !Starts, %tops: !Tops, %y: !Y) grid [R] by [ROWS]
+    where [R <= 1073741824] {
+  %width = arith.constant 64 : i32
+  %nowhere = arith.constant dense<-1> : !Some
+  %zeros = arith.constant dense<0.0> : !RowSums
+  %rows = tile.param ROWS : index
+  %bz = tile.param BZ : i32
+  %bzs = tile.param BZ : !Some
+  %i = tile.id 0
+  %top = arith.muli %i, %rows : index
+  %past = arith.addi %top, %rows : index
+  %height = tile.dim %y, 0 : !Y
+  %bottom = arith.minsi %past, %height : index
+  %first = tile.load %starts[%top] : !Starts -> i32
+  %end = tile.load %starts[%bottom] : !Starts -> i32
+  %first_run = arith.ceildivui %first, %bz : i32
+  %end_run = arith.ceildivui %end, %bz : i32
+  %first_row = arith.index_cast %top : index to i32
+  %end_row = arith.index_cast %bottom : index to i32
+  %count = arith.subi %end_row, %first_row : i32
+  %along = tile.iota 0 : !Some
+  %end_runs = tile.broadcast %end_run : i32 -> !Some
+  scf.for %run = %first_run to %end_run step %width : i32 {
+    %from = tile.broadcast %run : i32 -> !Some
+    %runs = arith.addi %from, %along : !Some
+    %places = arith.muli %runs, %bzs : !Some
+    %found = tile.call @row_of(%starts, %places, %first_row, %count) : (!Starts, !Some, i32, i32) -> !Some
+    %is_mine = arith.cmpi slt, %runs, %end_runs : !Some
+    %targets = arith.select %is_mine, %runs, %nowhere : tensor<64xi1>, !Some
+    tile.scatter_accumulate store %found, %tops[%targets] : !Some, !Tops, !Some
   }
-  tile.return %found#0 : !Two
+  %mine = tile.partition %y[%i] : !Y -> !MyY
+  tile.store %zeros, %mine : !RowSums, !MyY
 }
 
 !Run = tensor<1xf32, #tile.dims<[BZ]>>
 !RunPlaces = tensor<1xi32, #tile.dims<[BZ]>>
-!RunFlags = tensor<1xi1, #tile.dims<[BZ]>>
 
 // y += A x. An instance has BZ values, whatever rows they are in, so all have the same work and read whole vectors. It
-// finds their rows, sums within each row by a scan, and adds each row's last sum to y.
-tile.kernel @csr_matvec_even<BZ = 1024, WAYS = 8>(%starts: !Starts, %columns: !Columns, %values: !Values, %x: !X,
-    %y: !tile.acc<[R], f32>) grid [Z] by [BZ] where [Z <= 1073741824, R <= 1073741824] attributes {warps = 4} {
+// finds their rows, sums within each row by a scan, and adds each row's last sum to y, ROWS rows at a time.
+tile.kernel @csr_matvec_even<BZ = 1024, ROWS = 128>(%starts: !Starts, %tops: !tile.in<[Z ceildiv BZ], i32>, %columns: !Columns,
+    %values: !Values, %x: !X, %y: !tile.acc<[R], f32>)
+    grid [Z] by [BZ] where [Z <= 1073741824, R <= 1073741824] attributes {warps = 4} {
+  %c1 = arith.constant 1 : index
   %one = arith.constant 1 : i32
-  %ones = arith.constant dense<1> : !RunPlaces
-  %nowhere = arith.constant dense<-1> : !RunPlaces
   %bz = tile.param BZ : i32
   %i = tile.id 0
   %my_columns = tile.load %columns[%i] : !Columns -> !RunPlaces
@@ -186,15 +191,11 @@ tile.kernel @csr_matvec_even<BZ = 1024, WAYS = 8>(%starts: !Starts, %columns: !C
   %first = arith.muli %i32, %bz : i32
   %height = tile.dim %y, 0 : !tile.acc<[R], f32>
   %all_rows = arith.index_cast %height : index to i32
-  %which = tile.iota 0 : !Two
-  %reach = tile.param BZ - 1 : !Two
-  %steps = arith.muli %which, %reach : !Two
-  %twice = tile.broadcast %first : i32 -> !Two
-  %edges = arith.addi %twice, %steps : !Two
-  %edge_rows = tile.call @rows_of_two<WAYS = WAYS>(%starts, %edges, %all_rows) : (!Starts, !Two, i32) -> !Two
-  %both = tile.reshape %edge_rows : !Two -> tensor<2xi32>
-  %top = tile.reduce min %both dim 0 : tensor<2xi32> -> i32
-  %bottom = tile.reduce max %both dim 0 : tensor<2xi32> -> i32
+  %last_row = arith.subi %all_rows, %one : i32
+  %next = arith.addi %i, %c1 : index
+  %top = tile.load %tops[%i] : !tile.in<[Z ceildiv BZ], i32> -> i32
+  %next_top = tile.load %tops[%next] pad highest : !tile.in<[Z ceildiv BZ], i32> -> i32
+  %bottom = arith.minsi %next_top, %last_row : i32
   %gap = arith.subi %bottom, %top : i32
   %count = arith.addi %gap, %one : i32
   %along = tile.iota 0 : !RunPlaces
@@ -210,15 +211,29 @@ tile.kernel @csr_matvec_even<BZ = 1024, WAYS = 8>(%starts: !Starts, %columns: !C
     %sum = arith.select %same, %added, %later : f32
     tile.yield %row, %sum : i32, f32
   }
-  %next_rows = arith.addi %rows, %ones : !RunPlaces
-  %ends = tile.gather %starts[%next_rows] : !Starts, !RunPlaces -> !RunPlaces
+
   %past = arith.addi %first, %bz : i32
-  %pasts = tile.broadcast %past : i32 -> !RunPlaces
-  %stops = arith.minsi %ends, %pasts : !RunPlaces
-  %next_places = arith.addi %places, %ones : !RunPlaces
-  %is_last = arith.cmpi eq, %next_places, %stops : !RunPlaces
-  %targets = arith.select %is_last, %rows, %nowhere : !RunFlags, !RunPlaces
-  tile.scatter_accumulate add %sums, %y[%targets] : !Run, !tile.acc<[R], f32>, !RunPlaces
+  %pasts = tile.broadcast %past : i32 -> !Rows
+  %origins = tile.broadcast %first : i32 -> !Rows
+  %ones = arith.constant dense<1> : !Rows
+  %nowhere = arith.constant dense<-1> : !Rows
+  %down = tile.iota 0 : !Rows
+  %width = tile.param ROWS : i32
+  %end_row = arith.addi %bottom, %one : i32
+  scf.for %row = %top to %end_row step %width : i32 {
+    %from = tile.broadcast %row : i32 -> !Rows
+    %some = arith.addi %from, %down : !Rows
+    %next_rows = arith.addi %some, %ones : !Rows
+    %begins = tile.gather %starts[%some] : !Starts, !Rows -> !Rows
+    %ends = tile.gather %starts[%next_rows] : !Starts, !Rows -> !Rows
+    %stops = arith.minsi %ends, %pasts : !Rows
+    %lengths = arith.subi %stops, %origins : !Rows
+    %lasts = arith.subi %lengths, %ones : !Rows
+    %totals = tile.take %sums[%lasts] dim 0 : !Run, !Rows -> !RowSums
+    %has_values = arith.cmpi slt, %begins, %stops : !Rows
+    %targets = arith.select %has_values, %some, %nowhere : !RowFlags, !Rows
+    tile.scatter_accumulate add %totals, %y[%targets] : !RowSums, !tile.acc<[R], f32>, !Rows
+  }
 }
 
 !InPlace = !tile.out<[Z], f32>

@@ -57,7 +57,10 @@ tile.kernel @moe_segments<T: type, BM = 128, BN = 256, BK = 64>(%a: !A, %ids: !I
   %top = arith.addi %start, %above : index
   %has_rows = arith.cmpi slt, %top, %end : index
   scf.if %has_rows {
-    %my_ids = tile.window %ids[%top] : !Ids -> !MyIds
+    // Rows past the expert's end are zeros, which cost neither loads nor much power.
+    %left_over = arith.subi %end, %top : index
+    %own_ids = tile.slice %ids[%top] sizes [%left_over] : !Ids -> !tile.in<[?], i32>
+    %my_ids = tile.load %own_ids[%c0] pad lowest : !tile.in<[?], i32> -> !MyIds
     %id_column = tile.reshape %my_ids : !MyIds -> !IdColumn
     %tokens = tile.broadcast %id_column : !IdColumn -> !Places
     %offsets = tile.iota 1 : !Places

@@ -19,27 +19,34 @@ def search(table: Array, keys: Tile, first: Tile | int, count: Tile | int) -> Ti
     return found
 
 
-def wide_search(table: Array, keys: Tile, count: Tile | int, ways: int = 8) -> Tile:
-    """The same for a few keys, from entry 0 on. Each step waits for memory, so it tries many entries at once."""
-    found, last = ct.zeros(keys.shape, i32), count - 1
-    while count > 1:
-        count = ct.cdiv(count, ways)
-        probes = ct.minimum(found[:, None] + ct.arange(ways, dtype=i32) * count, last)
-        found = ct.max(ct.where(ct.gather(table, probes) <= keys[:, None], probes, 0), 1)
-    return found
+@ct.kernel
+def csr_find_runs(starts: Array, tops: Array, y: Array, BZ: Constant[int] = 1024, ROWS: Constant[int] = 2048) -> None:
+    """Grid: R / ROWS."""
+    top = ct.bid(0) * ROWS
+    bottom = min(top + ROWS, y.shape[0])
+    end = ct.cdiv(ct.load(starts, bottom, ()), BZ)
+    for run in range(ct.cdiv(ct.load(starts, top, ()), BZ), end, 64):
+        runs = run + ct.arange(64, dtype=i32)
+        ct.scatter(tops, runs, search(starts, runs * BZ, top, bottom - top), mask=runs < end)
+    ct.store(y, ct.bid(0), ct.zeros(ROWS, f32))
 
 
 @ct.kernel(num_worker_warps=4)
-def csr_matvec_even(starts: Array, columns: Array, values: Array, x: Array, y: Array, BZ: Constant[int] = 1024) -> None:
-    """Grid: Z / BZ. It adds to y. A fused multiply-add would hold both factors in registers during the searches."""
-    factors = ct.gather(x, ct.load(columns, ct.bid(0), BZ)), ct.load(values, ct.bid(0), BZ)
-    first = ct.bid(0) * BZ
-    places, edges = first + ct.arange(BZ, dtype=i32), first + ct.arange(2, dtype=i32) * (BZ - 1)
-    edge_rows = wide_search(starts, edges, y.shape[0])
-    rows = search(starts, places, ct.min(edge_rows), ct.max(edge_rows) - ct.min(edge_rows) + 1)
+def csr_matvec_even(
+    starts: Array, tops: Array, columns: Array, values: Array, x: Array, y: Array, BZ: Constant[int] = 1024
+) -> None:
+    """Grid: Z / BZ. It adds to y. A fused multiply-add would hold both factors in registers during the search."""
+    at, a = ct.load(columns, ct.bid(0), BZ), ct.load(values, ct.bid(0), BZ)
+    factors = a, ct.gather(x, at)
+    first, top = ct.bid(0) * BZ, ct.load(tops, ct.bid(0), ())
+    places, bottom = first + ct.arange(BZ, dtype=i32), ct.gather(tops, ct.bid(0) + 1, padding_value=y.shape[0] - 1)
+    rows = search(starts, places, top, bottom - top + 1)
     products = ct.mul(*factors, rounding_mode=ct.RoundingMode.RN)
     _, sums = ct.scan((rows, products), 0, lambda r, a, s, b: (s, ct.where(r == s, a + b, b)), (0, 0))
-    ct.atomic_add(y, rows, sums, mask=places + 1 == ct.minimum(ct.gather(starts, rows + 1), first + BZ))
+    for row in range(top, bottom + 1, 128):
+        some = row + ct.arange(128, dtype=i32)
+        stops = ct.minimum(ct.gather(starts, some + 1), first + BZ)
+        ct.atomic_add(y, some, ct.take_along_axis(sums, stops - first - 1, 0), mask=ct.gather(starts, some) < stops)
 
 
 @ct.kernel

@@ -57,7 +57,7 @@ tile.kernel @halves(%x: !tile.in<[M, N], bf16>, %sums: !tile.acc<[N], f32>) grid
 }
 
 // Halves are added in pairs. Before sm_90 only f16 has an instruction for that, and a pair of bf16 takes one swap.
-// DEFINE: %{index_add} = tile-compile %S/../../examples/index_add.mlir -D K=i64 --emit=ptx
+// DEFINE: %{index_add} = tile-compile %S/../../examples/index_add.mlir --kernel=index_add -D K=i64 --emit=ptx
 // RUN: %{index_add} -D T=bf16 --arch=sm_90 | FileCheck %s --check-prefix=PAIRS --implicit-check-not=atom.
 // RUN: %{index_add} -D T=f16 --arch=sm_80 | FileCheck %s --check-prefix=F16 --implicit-check-not=atom.
 // RUN: %{index_add} -D T=bf16 --arch=sm_80 | FileCheck %s --check-prefix=SWAP

@@ -179,8 +179,11 @@ class Examples(unittest.TestCase):
         columns, values, x = rng.integers(1, 90, len(rows), i32), rng.uniform(1, 2, len(rows)).astype(f32), normal(90)
         x[0] = np.nan  # No value is in this column.
         given = {"starts": starts, "columns": columns, "values": values, "x": x, "y": np.zeros(150, f32)}
-        for kernel in ("csr_matvec", "csr_matvec_even"):
-            self.expect("csr.mlir", kernel, given, {"y": np.bincount(rows, values * x[columns], 150)}, 1e-4)
+        wanted, tops = {"y": np.bincount(rows, values * x[columns], 150)}, i32(rows[::1024])
+        self.expect("csr.mlir", "csr_matvec", given, wanted, 1e-4)
+        self.expect("csr.mlir", "csr_matvec_even", {**given, "tops": tops}, wanted, 1e-4)
+        given = {"starts": starts, "tops": 0 * tops - 1, "y": np.ones(150, f32)}
+        self.expect("csr.mlir", "csr_find_runs", given, {"tops": tops, "y": np.zeros(150)}, 0)
         sums = np.bincount(rows, values, 150)
         wanted = {"sums": sums, "values": values / sums[rows]}
         given = {"starts": starts, "values": values, "sums": np.zeros(150, f32)}
@@ -233,6 +236,10 @@ class Examples(unittest.TestCase):
             valid, y = (index >= 0) & (index < 6), start.copy()
             np.add.at(y, index[valid], x[valid])
             self.expect("index_add.mlir", "index_add", {"x": x, "index": index, "y": start}, {"y": y})
+            for device in DEVICES:
+                given = {"index": index, "lasts": np.zeros(6, i32), "earlier": np.zeros(21, i32)}
+                links = launch("index_add.mlir", "link_rows", given, ["lasts", "earlier"], device)
+                self.expect("index_add.mlir", "add_linked_rows", {"x": x, **links, "y": start}, {"y": y})
 
     def test_compact(self):
         x = rng.permutation(9001).astype(f32) - 4000

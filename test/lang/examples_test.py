@@ -58,7 +58,7 @@ class Twins(unittest.TestCase):
             wanted = decisions(twin.explain(*args, arch="sm_90"))
             self.assertTrue(wanted)
             if shared:
-                wanted = [each for each in wanted if not each.startswith(f"store %{shared}:")]
+                wanted = [each for each in wanted if not each.startswith((f"store %{shared}:", "sent during"))]
                 wanted = sorted([*wanted, f"store %{shared}: 16-byte accesses", f"store %{shared}: not TMA"])
             self.assertEqual(decisions(kernel.explain(grid, (*args, *constants), arch="sm_90")), wanted)
 
@@ -113,7 +113,8 @@ class Twins(unittest.TestCase):
 
     def test_ragged(self):
         starts, columns = i32([0, 3, 3, 1500, 2048, 2100]), rng.integers(0, 9, 2100, i32)
-        args = (starts, columns, normal(2100, dtype=f32), normal(9, dtype=f32), zeros(5, dtype=f32))
+        self.compare("csr", ragged.csr_find_runs, (1,), (starts, i32([-1, -1, -1]), normal(5, dtype=f32)))
+        args = (starts, i32([0, 2, 4]), columns, normal(2100, dtype=f32), normal(9, dtype=f32), zeros(5, dtype=f32))
         self.compare("csr", ragged.csr_matvec_even, (3,), args)
         choices, ranks, offsets = i32([[2, 0], [0, -1], [1, 2]]), i32([[0, 0], [1, 0], [0, 1]]), i32([0, 2, 3, 5])
         self.compare("moe_routing", ragged.moe_count, (1,), (choices, i32([0, 0, 0]), 0 * ranks))
