@@ -49,6 +49,10 @@ static void choose_steps(Gen *g, bool is_product) {
     return;
   g->by[g->rank - 2] = rows[gen_below(g, g->is_typical ? 4 : TILE_COUNT_OF(rows))];
   g->by[g->rank - 1] = columns[gen_below(g, g->is_typical ? 6 : TILE_COUNT_OF(columns))];
+  if (g->is_gradient) {
+    g->by[g->rank - 2] = gen_one_in(g, 8) ? 192 : 128;
+    g->by[g->rank - 1] = 32 << gen_below(g, 2);
+  }
 }
 
 static void choose_grid(Gen *g, bool is_product) {
@@ -86,6 +90,8 @@ static const char *speed_hints(Gen *g, bool is_product) {
   static const int warps[] = {1, 2, 3, 4, 8, 8, 16};
   if (g->spans)
     return tile_arena_printf(g->arena, "cluster = %d", 2 + gen_below(g, gen_below(g, 4) ? 7 : 15));
+  if (g->is_gradient && gen_below(g, 3))
+    return "warps = 8";
   if (g->is_threads || gen_below(g, 3))
     return "";
   if (!is_product)
@@ -146,6 +152,8 @@ void tile_generate_case(TileArena *arena, uint64_t seed, bool prints, TileCase *
   result->sm = gen_below(g, 3) || g->spans ? 90 : gen_one_in(g, 3) ? 89 : 80;
   g->whole_rows = !is_product && gen_one_in(g, 4);
   g->is_plain = g->is_typical && gen_one_in(g, 3);
+  g->is_gradient = g->is_typical && seed / TILE_PRODUCT_SEEDS % 5 == 4;
+  g->is_plain |= g->is_gradient && gen_below(g, 3);
   choose_grid(g, is_product);
 
   // The first out has the grid's extents, which `threads` needs and which gives their names a meaning.
@@ -158,7 +166,7 @@ void tile_generate_case(TileArena *arena, uint64_t seed, bool prints, TileCase *
   TileShape shape = g->is_threads ? gen_scalar(out.element) : gen_tile(out.element, g->rank, g->by);
   GenValue *value = NULL;
   if (is_product) {
-    value = gen_product_loop(g);
+    value = g->is_gradient ? gen_gradient_loop(g) : gen_product_loop(g);
     shape = gen_with(value->shape, out.element);
     value = g->is_plain ? gen_convert(g, value, out.element) : NULL;
     if (g->is_plain && gen_one_in(g, 3))

@@ -31,11 +31,12 @@ typedef struct Gen {
   uint64_t random;
   TileCase *result;
   bool prints, is_threads;
-  bool spans;      // It asks for a cluster, and mostly combines along the longest axis.
-  bool whole_rows; // Tiles mostly span their tensors' inner axes, whose extents are static.
-  bool is_plain;   // A typical product whose 16-bit result is all that the kernel stores.
-  bool has_faded;  // A product's sum has been scaled, as attention does.
-  bool is_typical; // A product with the shapes and types that tensor cores are built for.
+  bool spans;       // It asks for a cluster, and mostly combines along the longest axis.
+  bool whole_rows;  // Tiles mostly span their tensors' inner axes, whose extents are static.
+  bool is_gradient; // Its loop has two rounds of products.
+  bool is_plain;    // A typical product whose 16-bit result is all that the kernel stores.
+  bool has_faded;   // A product's sum has been scaled, as attention does.
+  bool is_typical;  // A product with the shapes and types that tensor cores are built for.
   TileString body;
   TILE_ARRAY(const char *) conditions; // Each is a size, a space and the rest.
   int depth, names;
@@ -193,6 +194,7 @@ void gen_segment(Gen *g);
 
 void gen_product(Gen *g);
 GenValue *gen_product_loop(Gen *g); // A whole matmul over the last two axes of the grid.
-void gen_sweep(Gen *g);             // Such a loop with no product: it only adds up an operand.
+GenValue *gen_gradient_loop(Gen *g);
+void gen_sweep(Gen *g); // Such a loop with no product: it only adds up an operand.
 
 #endif

@@ -37,6 +37,9 @@ GenSide gen_grid_side(const Gen *g, int axis);
 // A tile of small integers from a new in, by any of the ways that lead there.
 GenValue *gen_operand(Gen *g, TileElement element, GenSide rows, GenSide columns);
 
+// product_loop.c: adds a trip's product to a tile of an acc that other instances add to as well.
+void gen_share(Gen *g, GenValue *term, GenSide rows, GenValue *trip, GenSide columns);
+
 // counting.c
 
 enum { GEN_MOST_SUMS = 5 };

@@ -125,21 +125,19 @@ static void add_extra(Gen *g, Loop *loop, GenValue *a, GenValue *b) {
   add_product(g, loop, a, b, loop->second && gen_below(g, 3) ? &loop->second : &loop->sum);
 }
 
-// Each trip adds a product to a tile of an acc that other instances add to as well, as attention's gradient does.
-static void share_product(Gen *g, const Loop *loop, GenValue *a, GenValue *b) {
+void gen_share(Gen *g, GenValue *term, GenSide rows, GenValue *trip, GenSide columns) {
   static const TileElement elements[] = {TILE_F32, TILE_F32, TILE_I32, TILE_F16, TILE_BF16};
-  GenValue *term = gen_multiply(g, loop->types, a, b, gen_constant(g, loop->sum->shape, 0));
   TileElement element = GEN_PICK(g, elements);
   if (tile_element_bits(element) == 16 && g->instances * GEN_MAX_STREAM_TRIPS * 8 > 250)
     element = TILE_F32;
   term = gen_tame(g, term, element, 1);
-  int64_t extents[] = {loop->rows.extent, loop->columns.extent};
+  int64_t extents[] = {rows.extent, columns.extent};
   GenHandle acc = gen_argument(g, TILE_HANDLE_ACC, element, 2, extents, NULL);
   gen_last_argument(g)->bound = 1;
   do {
-    GenValue *row = gen_one_in(g, 4) ? gen_index(g, 3) : loop->depth.index;
+    GenValue *row = gen_one_in(g, 4) ? gen_index(g, 3) : trip;
     gen_line(g, "tile.accumulate add %s, %s[%s, %s] : %s, %s", gen_use(term), acc.name, gen_use(row),
-             gen_use(loop->columns.index), term->type, acc.type);
+             gen_use(columns.index), term->type, acc.type);
   } while (element == TILE_F32 && gen_one_in(g, 4));
 }
 
@@ -164,7 +162,8 @@ static void write_trip(Gen *g, Loop *loop) {
   for (; loop->extras > 0 && gen_has_room(g); loop->extras--)
     add_extra(g, loop, a, b);
   if (!g->is_plain && loop->sum->shape.count <= SMALL_SUM && gen_has_room(g) && gen_one_in(g, 5))
-    share_product(g, loop, a, b);
+    gen_share(g, gen_multiply(g, loop->types, a, b, gen_constant(g, loop->sum->shape, 0)), loop->rows,
+              loop->depth.index, loop->columns);
   if (loop->tally)
     loop->tally = add_load(g, loop->tally, loop->rows, loop->depth);
   gen_use(loop->sum);
