@@ -173,6 +173,8 @@
   X(STAGED_BUFFER, "tile_gpu.buffer")                                                                                  \
   X(STAGED_COMMIT, "tile_gpu.commit")                                                                                  \
   X(STAGED_COPY, "tile_gpu.copy")                                                                                      \
+  X(STAGED_FILL, "tile_gpu.fill")                                                                                      \
+  X(STAGED_HOLD, "tile_gpu.hold")                                                                                      \
   X(STAGED_INSTANCES, "tile_gpu.instances")                                                                            \
   X(STAGED_LIVE, "tile_gpu.live")                                                                                      \
   X(STAGED_NO_STAGE, "tile_gpu.no_stage")                                                                              \

@@ -26,6 +26,7 @@
   X(LAYOUT, "layout")       /* In which threads make a copy. */                                                        \
   X(VECTOR, "vector")       /* The elements that a thread copies at once. */                                           \
   X(BOX, "box")             /* What one TMA instruction moves, on each axis of the tile. */                            \
+  X(STEPS, "steps")         /* Of a copy by TMA: how far apart it takes elements, on each axis of the tensor. */       \
   X(MULTICAST, "multicast") /* Of a copy and its ring: the blocks of a cluster share it. */                            \
   X(DEFERRED, "deferred")   /* A write that the next instance sends. */                                                \
   X(PREFETCH, "prefetch")   /* A read also asks the L2 cache for the tile of the block this far ahead. */              \
@@ -46,6 +47,7 @@
   X(BUFFER, "buffer")                                                                                                  \
   X(STAGES, "stages")                                                                                                  \
   X(BY_THREADS, "by_threads") /* Of a ring and the roles: all the producer's threads may copy. */                      \
+  X(BY_TURNS, "by_turns")     /* Of a ring: the consumers fill it, and their turns order its stages. */                \
   X(TRIPS, "trips")                                                                                                    \
   X(UNSIGNED, "unsignedCmp")                                                                                           \
   /* roles */                                                                                                          \
@@ -55,6 +57,7 @@
   X(ALTERNATE, "alternate") /* Every other round of instances is dealt out backwards. */                               \
   X(SLOPE, "slope")         /* 1 if work grows along the fastest axis of the grid, and -1 if it shrinks. */            \
   X(REGISTERS, "registers") /* For each thread of the producer, and of the consumers. */                               \
+  X(PAIRED, "paired")       /* Of a variant with roles: two blocks share a multiprocessor. */                          \
   X(STORE_BUFFERS, "store_buffers")                                                                                    \
   X(TWIN, "tile_gpu.twin")     /* Numbers a loop or branch, and its copy in the other role. */                         \
   X(PEELED, "tile_gpu.peeled") /* A branch on whether its twin has a trip, or the loop over the other trips. */        \

@@ -137,6 +137,13 @@ def Staged_CopyOp : Staged_Op<"copy", [AttrSizedOperandSegments]> {
     "(`length` $length^)? `to` $ring `[` $stage `,` $buffer `]` attr-dict `:` ", Staged_PlaceTypes);
 }
 
+// Writes a tile to a buffer of a ring `by_turns`. No op waits for such a ring: what the warp groups have done when they
+// pass a turn is done for all of them when they take the next.
+def Staged_FillOp : Staged_Op<"fill"> {
+  let arguments = (ins AnyRankedTensor:$source, Staged_RingType:$ring, Staged_StageType:$stage, I64Attr:$buffer);
+  let assemblyFormat = "$source `to` $ring `[` $stage `,` $buffer `]` attr-dict `:` type($source)";
+}
+
 def Staged_BufferOp : Staged_Op<"buffer"> {
   let arguments = (ins Staged_RingType:$ring, Staged_StageType:$stage, I64Attr:$buffer);
   let results = (outs AnyRankedTensor:$result);
@@ -182,6 +189,12 @@ def Staged_PinOp : Staged_Op<"pin", [AllTypesMatch<["source", "result"]>]> {
 // The warp groups start their products one after another, so that one's math runs beside another's products.
 def Staged_TakeTurnOp : Staged_Op<"take_turn"> { let assemblyFormat = "attr-dict"; }
 def Staged_PassTurnOp : Staged_Op<"pass_turn"> { let assemblyFormat = "attr-dict"; }
+
+// ptxas moves no math past this, so a wait that follows cannot come before it. The tiles are packed into words first.
+def Staged_HoldOp : Staged_Op<"hold"> {
+  let arguments = (ins Variadic<AnyRankedTensor>:$tiles);
+  let assemblyFormat = "($tiles^ `:` type($tiles))? attr-dict";
+}
 
 // On one of a loop's first trips, sends one panel of the `deferred` write of the block's previous instance.
 def Staged_SendOp : Staged_Op<"send"> {

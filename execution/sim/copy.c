@@ -116,7 +116,7 @@ static int locate_chunk(const Transfer *transfer, int offset, uint64_t *address)
   int64_t left = (int64_t)map->extents[0] * width - start;
   *address = map->base + start;
   for (int axis = 1, rest = offset / transfer->row_bytes; axis < map->rank; rest /= (int)map->box[axis++]) {
-    int64_t index = transfer->corner[axis] + rest % (int)map->box[axis];
+    int64_t index = transfer->corner[axis] + rest % (int)map->box[axis] * (int64_t)map->steps[axis];
     if (index < 0 || index >= (int64_t)map->extents[axis])
       return 0;
     *address += index * map->byte_strides[axis];

@@ -8,6 +8,8 @@ int ring_buffer_offset(Variant *V, MlirOperation ring, int buffer) {
 }
 
 bool ring_has_producer(MlirOperation ring) {
+  if (tile_has(ring, TILE_KEY_BY_TURNS))
+    return false;
   while (tile_op_kind(ring) == TILE_OP_STAGED_RING)
     ring = mlirOperationGetNextInBlock(ring);
   return tile_op_kind(ring) == TILE_OP_STAGED_ROLES;
@@ -73,7 +75,8 @@ Buffers find_buffers(Variant *V) {
     int stages = kind == TILE_OP_STAGED_RING ? tile_get_int(op, TILE_KEY_STAGES) : 0;
     if (stages)
       add(&f, i, TILE_KEY_OFFSET, stages * ring_buffer_offset(V, op, tile_ring_buffer_count(op)), SWIZZLE_ALIGNMENT,
-          tile_arena_printf(V->arena, "%d stage%s of loads", stages, stages == 1 ? "" : "s"));
+          tile_arena_printf(V->arena, "%d stage%s of %s", stages, stages == 1 ? "" : "s",
+                            tile_has(op, TILE_KEY_BY_TURNS) ? "operands of wgmma" : "loads"));
     else if (kind == TILE_OP_STAGED_ROLES && tile_get_int(op, TILE_KEY_STORE_BUFFERS))
       add(&f, i, TILE_KEY_OFFSET,
           tile_get_int(op, TILE_KEY_STORE_BUFFERS) * V->threads / WARP_LANES * STORE_BUFFER_BYTES, SWIZZLE_ALIGNMENT,

@@ -147,3 +147,13 @@ void slice_add_effect(Slice *slice, MlirOperation op) {
   slice_add_operands(slice, op);
   slice_add_control(slice, op);
 }
+
+bool follows_product(Variant *V, MlirOperation loop, MlirOperation op) {
+  Slice sources = slice_within(V, loop);
+  slice_add_operands(&sources, op);
+  TILE_FOR_EACH_OP (earlier, loop_body(loop))
+    if ((tile_op_kind(earlier) == TILE_OP_MATMUL || tile_op_kind(earlier) == TILE_OP_STAGED_START) &&
+        slice_has_op(&sources, earlier))
+      return true;
+  return false;
+}

@@ -33,6 +33,9 @@ static inline bool slice_has_value(const Slice *slice, MlirValue value) {
   return tile_map_get(&slice->members, value.ptr);
 }
 
+// Whether an op's operands depend on a product of the same trip of a loop around it.
+bool follows_product(Variant *V, MlirOperation loop, MlirOperation op);
+
 // An arith or math op or a conversion, each of whose elements comes from the same elements of its operands.
 bool is_elementwise(TileOpKind kind);
 // Whether a thread can compute any of the op's elements from its operands' in the matching layouts.

@@ -1,6 +1,6 @@
 #include "passes/analysis/pressure.h"
 
-enum { MOST_LAZY_DEPTH = 12, OTHER_REGISTERS = 24, LEAST_PRODUCER_REGISTERS = 24 };
+enum { MOST_LAZY_DEPTH = 12 };
 
 static bool is_cheap(MlirOperation op, TileOpKind kind) {
   switch (kind) {

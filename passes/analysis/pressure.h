@@ -22,6 +22,14 @@ int tile_registers(Variant *V, MlirValue value, int threads);
 int pressure_between(const Pressure *pressure, MlirOperation first, MlirOperation last);
 int pressure_peak(const Pressure *pressure);
 
+enum {
+  OTHER_REGISTERS = 24, // For addresses and counters.
+  LEAST_PRODUCER_REGISTERS = 24,
+  COPYING_PRODUCER_REGISTERS = 40,
+};
+
+// What a consumer has in a block of two warp groups that shares a multiprocessor with another.
+static inline int paired_registers(int kept) { return REGISTERS_PER_SM / 2 / GROUP_THREADS - kept; }
 // What a thread has, and what it has for tiles beside addresses and counters. With `roles`, the block also has a
 // producer warp group, which keeps `kept` registers for each thread.
 int thread_registers(int threads, bool roles, int kept);

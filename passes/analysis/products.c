@@ -81,15 +81,19 @@ const char *wgmma_obstacle(const Variant *V, const Product *product) {
                                                                              : NULL;
 }
 
+enum { HALF_PANEL = 32 }; // Of the widest, in 16-bit elements.
+
 const char *wgmma_arrange(const Product *product, int warps, bool depth_is_contiguous, WarpGrid *grid) {
-  enum { MOST_GROUPS = 4, COLUMN_PANEL = 64 };
+  enum { MOST_GROUPS = 4 };
   int groups = warps / GROUP_WARPS, row_groups = groups;
   if (warps % GROUP_WARPS || groups > MOST_GROUPS)
     return "`warps` is not 4, 8, 12 or 16";
   while (groups % row_groups || product->m / GROUP_ROWS % row_groups)
     row_groups--;
   int columns = groups / row_groups, step = product->element == TILE_I8 ? 16 : 8;
-  if (product->n % (columns * (columns > 1 && !depth_is_contiguous ? COLUMN_PANEL : step)))
+  if (columns > 1 && !depth_is_contiguous)
+    step = product->n == columns * HALF_PANEL ? HALF_PANEL : 2 * HALF_PANEL;
+  if (product->n % (columns * step))
     return "its tile does not divide among the warp groups; give each 64 rows";
   // ptxas holds each instruction to the registers that a thread starts with, whatever setmaxnreg gives it later.
   int widest = groups == 3 ? 192 : MOST_COLUMNS, most_sums = groups <= 2 ? 208 : groups == 3 ? 128 : 64;
@@ -106,8 +110,10 @@ bool product_reads_shared(const Product *product, int operand, const SharedLayou
     return false;
   if (!shared->panel_extent || shared->strides[1 - shared->axis] != shared->panel_extent * shared->element_bytes)
     return false;
-  // Only 16-bit operands may have their depth on the outer axis, and each warp group then starts at a panel.
+  // Only 16-bit operands may have their depth on the outer axis, and each warp group then has whole panels, or half of
+  // one.
   int step = operand ? product->n / product->warps.columns : GROUP_ROWS;
   return shared->axis == 1 - operand ||
-         (shared->element_bytes == 2 && (step % shared->panel_extent == 0 || (operand && product->warps.columns == 1)));
+         (shared->element_bytes == 2 &&
+          (step % shared->panel_extent == 0 || (operand && (product->warps.columns == 1 || step == HALF_PANEL))));
 }

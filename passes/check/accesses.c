@@ -99,6 +99,19 @@ static bool check_multicast(MlirOperation op, const TileStagedAccess *access, in
          tile_op_error(op, "is multicast, and so needs a ring that is too, and as many boxes for each block");
 }
 
+static bool check_steps(Variant *V, MlirOperation op) {
+  TileStagedAccess access = tile_access_of(op);
+  int steps[TILE_MAX_RANK], unit_axis = (int)V->facts.arguments[handle_argument(access.handle)].unit_axis;
+  bool valid = access.kind == TILE_OP_STAGED_COPY && tile_copy_method(op) == TILE_COPY_TMA &&
+               mlirValueIsABlockArgument(access.handle) &&
+               tile_get_ints(op, TILE_KEY_STEPS, TILE_MAX_RANK, steps) == access.rank;
+  for (int axis = 0; valid && axis < access.rank; axis++)
+    valid = steps[axis] == 1 || (steps[axis] > 1 && steps[axis] <= TILE_MAX_MAP_STEP && axis != unit_axis &&
+                                 access.axes[axis] >= 0 && access.scales[axis] == 1 &&
+                                 steps[axis] * shape_of_type(access.type).extents[access.axes[axis]] <= MOST_BOX);
+  return valid || tile_op_error(op, "has steps that TMA cannot take");
+}
+
 // The box of a copy or a write has to tile its buffer.
 static bool check_method(Variant *V, MlirOperation op) {
   TileStagedAccess access = tile_access_of(op);
@@ -144,7 +157,7 @@ static bool check_prefetch(Variant *V, MlirOperation op) {
 
 bool check_access(Variant *V, MlirOperation op) {
   TileOpKind kind = tile_op_kind(op);
-  if (!check_place(op))
+  if (!check_place(op) || (tile_has(op, TILE_KEY_STEPS) && !check_steps(V, op)))
     return false;
   if (kind == TILE_OP_STAGED_WRITE || kind == TILE_OP_STAGED_COPY)
     return check_method(V, op);

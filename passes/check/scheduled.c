@@ -29,23 +29,31 @@ static bool check_ring_use(MlirOperation op, TileOpKind kind) {
     return tile_op_error(op, "needs the result of a tile_gpu.ring");
   MlirOperation roles = enclosing(op, TILE_OP_STAGED_ROLES);
   bool fills = kind == TILE_OP_STAGED_ACQUIRE || kind == TILE_OP_STAGED_COPY || kind == TILE_OP_STAGED_COMMIT;
-  if (ring_has_producer(ring) ? !is_in_role(op, !fills)
-                              : roles.ptr || kind == TILE_OP_STAGED_RELEASE || kind == TILE_OP_STAGED_RETAKE)
+  if (tile_has(ring, TILE_KEY_BY_TURNS) ? !is_in_role(op, true) || kind == TILE_OP_STAGED_RETAKE ||
+                                              kind == TILE_OP_STAGED_COPY || enclosing(ring, TILE_OP_STAGED_ROLES).ptr
+      : kind == TILE_OP_STAGED_FILL     ? true
+      : ring_has_producer(ring)         ? !is_in_role(op, !fills)
+                                        : roles.ptr || kind == TILE_OP_STAGED_RELEASE || kind == TILE_OP_STAGED_RETAKE)
     return tile_op_error(op, "is not in the role that this side of its ring belongs to");
   int buffer = tile_get_int(op, TILE_KEY_BUFFER);
   if (tile_has(op, TILE_KEY_BUFFER) &&
       (buffer < 0 || buffer >= tile_ring_buffer_count(ring) ||
        (result_count(op) && !mlirTypeEqual(mlirValueGetType(result_of(op)), tile_ring_buffer(ring, buffer)))))
     return tile_op_error(op, "names a buffer that its ring does not have");
-  return true;
+  MlirAttribute nowhere = {NULL};
+  return kind != TILE_OP_STAGED_FILL ||
+         mlirTypeEqual(tile_type_with_encoding(mlirValueGetType(operand_of(op, 0)), nowhere),
+                       tile_type_with_encoding(tile_ring_buffer(ring, buffer), nowhere)) ||
+         tile_op_error(op, "needs a tile of its buffer's type");
 }
 
 // setmaxnreg moves registers in eights, from the producer to the consumers.
 static bool check_registers(Variant *V, MlirOperation op) {
   int registers[2];
-  bool valid = tile_get_ints(op, TILE_KEY_REGISTERS, 2, registers) == 2 && registers[0] >= 24 &&
-               registers[0] <= registers[1] && registers[1] <= 256 && (registers[0] | registers[1]) % 8 == 0 &&
-               registers[0] * GROUP_THREADS + registers[1] * V->threads <= REGISTERS_PER_SM;
+  bool valid =
+      tile_get_ints(op, TILE_KEY_REGISTERS, 2, registers) == 2 && registers[0] >= 24 && registers[0] <= registers[1] &&
+      registers[1] <= 256 && (registers[0] | registers[1]) % 8 == 0 &&
+      registers[0] * GROUP_THREADS + registers[1] * V->threads <= REGISTERS_PER_SM >> tile_has(V->op, TILE_KEY_PAIRED);
   return valid || !tile_has(op, TILE_KEY_REGISTERS) ||
          tile_op_error(op, "needs two multiples of 8 as its registers, which a multiprocessor can give");
 }
@@ -123,6 +131,7 @@ bool check_scheduled(Variant *V, MlirOperation op) {
   case TILE_OP_STAGED_RING: return check_ring(V, op);
   case TILE_OP_STAGED_ROLES: return check_roles(V, op);
   case TILE_OP_STAGED_COPY:
+  case TILE_OP_STAGED_FILL:
   case TILE_OP_STAGED_ACQUIRE:
   case TILE_OP_STAGED_COMMIT:
   case TILE_OP_STAGED_TAKE:

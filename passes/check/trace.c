@@ -14,10 +14,13 @@ typedef struct Thing {
   struct Thing *stages[2]; // Of a product: those that it reads.
 } Thing;
 
+typedef TILE_ARRAY(int) Times; // For each of some events, the turns that had been passed before it.
+
 // Of a ring that the threads fill themselves.
 typedef struct OwnRing {
   int acquired, committed, taken;
   Thing *current;
+  Times commits, releases; // If it goes by turns.
 } OwnRing;
 
 typedef struct Tracer {
@@ -26,7 +29,7 @@ typedef struct Tracer {
   TileOps *events;
   TileMap things, own_rings;
   TILE_ARRAY(Thing *) flights;
-  int landed, depth;
+  int landed, depth, passed;
   bool has_turn;
 } Tracer;
 
@@ -70,6 +73,26 @@ static bool step_own_ring(Tracer *t, MlirOperation op, Thing *stage) {
   }
 }
 
+// Whether every warp group is past an event: a turn has been passed since, and another taken.
+static bool is_ordered(const Tracer *t, Times times, int event) {
+  return event < 0 || (event < times.count && t->passed + t->has_turn > times.items[event] + 1);
+}
+
+static bool step_by_turns(Tracer *t, MlirOperation op) {
+  OwnRing *ring = tile_map_get(&t->own_rings, operand_of(op, 0).ptr);
+  int stages = tile_get_int(tile_defining_op(operand_of(op, 0)), TILE_KEY_STAGES);
+  switch (tile_op_kind(op)) {
+  case TILE_OP_STAGED_ACQUIRE:
+    return is_ordered(t, ring->releases, ring->acquired++ - stages) ||
+           tile_op_error(op, "takes a stage for filling that another warp group may still read");
+  case TILE_OP_STAGED_TAKE:
+    return is_ordered(t, ring->commits, ring->taken++) ||
+           tile_op_error(op, "takes a stage that another warp group may not have filled");
+  case TILE_OP_STAGED_COMMIT: TILE_PUSH(t->V->arena, &ring->commits, t->passed); return true;
+  default: TILE_PUSH(t->V->arena, &ring->releases, t->passed); return true;
+  }
+}
+
 static bool step_ring(Tracer *t, MlirOperation op, TileOpKind kind) {
   Thing *stage;
   if (kind == TILE_OP_STAGED_ACQUIRE || kind == TILE_OP_STAGED_TAKE) {
@@ -84,6 +107,8 @@ static bool step_ring(Tracer *t, MlirOperation op, TileOpKind kind) {
   } else {
     stage->status = kind == TILE_OP_STAGED_COMMIT ? COMMITTED : RELEASED;
   }
+  if (tile_has(tile_defining_op(operand_of(op, 0)), TILE_KEY_BY_TURNS))
+    return step_by_turns(t, op);
   if (!ring_has_producer(tile_defining_op(operand_of(op, 0))))
     return step_own_ring(t, op, stage);
   TILE_PUSH(t->V->arena, t->events, op);
@@ -189,6 +214,7 @@ static bool run_op(Tracer *t, MlirOperation op) {
   case TILE_OP_STAGED_TAKE:
   case TILE_OP_STAGED_RELEASE: return step_ring(t, op, kind);
   case TILE_OP_STAGED_COPY: return need_stage(t, op, ACQUIRED);
+  case TILE_OP_STAGED_FILL: return check_operands(t, op, 0, 1) && need_stage(t, op, ACQUIRED);
   case TILE_OP_STAGED_RETAKE: return need_stage(t, op, TAKEN);
   case TILE_OP_STAGED_BUFFER:
     set_thing(t, result_of(op), thing_of(t, operand_of(op, 1)));
@@ -198,6 +224,7 @@ static bool run_op(Tracer *t, MlirOperation op) {
   case TILE_OP_STAGED_TAKE_TURN:
   case TILE_OP_STAGED_PASS_TURN:
     t->has_turn = !t->has_turn;
+    t->passed += kind == TILE_OP_STAGED_PASS_TURN;
     return t->has_turn == (kind == TILE_OP_STAGED_TAKE_TURN) || tile_op_error(op, "is out of turn");
   case TILE_OP_STAGED_INSTANCES:
     for (int instance = 0; instance < USUAL_TRIPS; instance++)
@@ -226,6 +253,9 @@ static bool run_block(Tracer *t, MlirBlock block) {
 
 bool trace_role(Variant *V, MlirBlock role, const Course *course, TileOps *events) {
   Tracer t = {.V = V, .course = course, .events = events};
+  TILE_FOR_EACH_OP (op, V->kernel.body)
+    if (tile_op_kind(op) == TILE_OP_STAGED_RING)
+      run_op(&t, op);
   return run_block(&t, role) && ((t.landed == t.flights.count && !t.has_turn) ||
                                  tile_op_error(mlirBlockGetParentOperation(role),
                                                "may end with a product in flight, or in the middle of a turn"));

@@ -95,7 +95,8 @@ static bool check_buffers_are_filled(MlirOperation ring) {
     bool filled = false;
     TILE_FOR_EACH_USE (use, result_of(ring))
       filled |=
-          tile_op_kind(user_of(use)) == TILE_OP_STAGED_COPY && tile_get_int(user_of(use), TILE_KEY_BUFFER) == buffer;
+          (tile_op_kind(user_of(use)) == TILE_OP_STAGED_COPY || tile_op_kind(user_of(use)) == TILE_OP_STAGED_FILL) &&
+          tile_get_int(user_of(use), TILE_KEY_BUFFER) == buffer;
     if (!filled)
       return tile_op_error(ring, "has no copy into its buffer %d", buffer);
   }

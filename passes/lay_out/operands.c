@@ -109,7 +109,7 @@ static bool is_better_turned(Variant *V, MlirOperation op) {
          turned.n <= MOST_COLUMNS && !wgmma_obstacle(V, &turned);
 }
 
-void put_computed_operands_first(Variant *V) {
+bool put_computed_operands_first(Variant *V) {
   static const int turn[] = {1, 0};
   TileOps products = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_MATMUL);
   bool any = false;
@@ -129,9 +129,5 @@ void put_computed_operands_first(Variant *V) {
     mlirValueReplaceAllUsesOfWith(result_of(op), tile_make_transpose(&at, result_of(turned), turn));
     any = true;
   }
-  if (!any)
-    return;
-  prune(V);
-  fold_around_anchors(V);
-  prune(V);
+  return any;
 }

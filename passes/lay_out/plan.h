@@ -26,14 +26,17 @@ typedef struct Plan {
 
 // span.c: may cut the tiles into pieces for the blocks of a cluster, before anything is planned.
 void span_cluster(Variant *V);
-int best_warps_for_pieces(Variant *V, int alone); // `alone` is the best for a block that is in no cluster.
+// From `least`, doubled until they hold the live tiles, and at most `most`.
+int fewest_warps(Variant *V, int least, int most);
 
 // operands.c
 
 // How an operand of a product gets there.
 void trace_operands(Variant *V, PlannedProduct *planned);
 // Only wgmma's A may come from registers. Where B is the computed one, this makes it transposed B times transposed A.
-void put_computed_operands_first(Variant *V);
+bool put_computed_operands_first(Variant *V);
+// orient.c: transposes the products of a loop whose results later ones want transposed. Both say whether they did any.
+bool orient_results(Variant *V);
 // The axis of a read's rearranged value that is contiguous in memory, or -1.
 int contiguous_axis(Variant *V, MlirValue value);
 

@@ -250,21 +250,24 @@ static int held_registers(Variant *V) {
 }
 
 // Powers of two pack best into the groups of multiprocessors that hold clusters.
-static int wanted_blocks(Variant *V) {
+static int wanted_blocks(Variant *V, int whole) {
+  enum { SHORTEST_PIECE = 128 };
   int held = held_registers(V), blocks = 1;
   while (held > REGISTERS_PER_SM / 2 && blocks < TILE_PORTABLE_CLUSTER && held > blocks * V->target->piece_registers)
     blocks *= 2;
+  // Short pieces of rows waste the memory's bandwidth, which is worse than a full block.
+  while (blocks > 1 && whole < blocks * SHORTEST_PIECE && held <= blocks / 2 * (REGISTERS_PER_SM * 3 / 4))
+    blocks /= 2;
   // A larger cluster waits longer for its room, and is worth it only if a block would otherwise fill a multiprocessor.
-  return held > blocks * (REGISTERS_PER_SM / 2) ? V->target->most_cluster : blocks;
+  return blocks == TILE_PORTABLE_CLUSTER && held > blocks * (REGISTERS_PER_SM / 2) ? V->target->most_cluster : blocks;
 }
 
-// A block spends much of its life waiting for the others, so it is best to have many small ones on each multiprocessor.
-int best_warps_for_pieces(Variant *V, int alone) {
-  enum { FEWEST = 4, MOST_HELD = 200 };
-  int held = held_registers(V), warps = FEWEST;
-  while (warps < alone && held > warps * WARP_LANES * MOST_HELD)
+int fewest_warps(Variant *V, int least, int most) {
+  enum { MOST_HELD = 200 };
+  int held = held_registers(V), warps = least;
+  while (warps < most && held > warps * WARP_LANES * MOST_HELD)
     warps *= 2;
-  return min_int(warps, alone);
+  return min_int(warps, most);
 }
 
 // Pieces keep the tile's alignment if they can, and none is empty.
@@ -284,7 +287,7 @@ void span_cluster(Variant *V) {
     return;
   Span s = {.V = V, .ops = tile_ops_within(V->arena, V->kernel_op)};
   s.whole = longest_axis_of_largest_tile(s.ops);
-  s.blocks = V->kernel.cluster ? min_int(V->kernel.cluster, V->target->most_cluster) : wanted_blocks(V);
+  s.blocks = V->kernel.cluster ? min_int(V->kernel.cluster, V->target->most_cluster) : wanted_blocks(V, s.whole);
   choose_pieces(&s);
   if (s.blocks == 1 || !can_span(&s))
     return;

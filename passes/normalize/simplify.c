@@ -70,30 +70,33 @@ static MlirValue simpler(Numbering *numbering, MlirOperation op) {
   }
 }
 
-// The side that is taken moves out in front, and the rest is left to be pruned.
-static void take_branch(Variant *V, MlirOperation branch) {
+// The side that is taken moves out in front. Returns whether the rest can go.
+static bool take_branch(Variant *V, MlirOperation branch) {
   bool truth;
   if (!is_decided(V, operand_of(branch, 0), &truth))
-    return;
+    return false;
   MlirBlock taken = tile_op_block(branch, !truth);
   if (!taken.ptr)
-    return;
+    return true;
   TileMaker at = tile_before(branch);
   MlirOperation end = mlirBlockGetTerminator(taken);
   for (MlirOperation op; !mlirOperationEqual(op = mlirBlockGetFirstOperation(taken), end);)
     tile_move(&at, op);
   for (int i = 0; i < result_count(branch); i++)
     mlirValueReplaceAllUsesOfWith(result_at(branch, i), operand_of(end, i));
+  return true;
 }
 
 void simplify_values(Variant *V) {
   Numbering numbering = {.V = V};
-  TileOps ops = tile_ops_within(V->arena, V->kernel_op);
+  TileOps ops = tile_ops_within(V->arena, V->kernel_op), decided = {0};
   for (int i = 0; i < ops.count; i++) {
-    if (tile_op_kind(ops.items[i]) == TILE_OP_SCF_IF)
-      take_branch(V, ops.items[i]);
+    if (tile_op_kind(ops.items[i]) == TILE_OP_SCF_IF && take_branch(V, ops.items[i]))
+      TILE_PUSH(V->arena, &decided, ops.items[i]);
     MlirValue value = simpler(&numbering, ops.items[i]);
     if (value.ptr)
       mlirValueReplaceAllUsesOfWith(result_of(ops.items[i]), value);
   }
+  while (decided.count)
+    mlirOperationDestroy(decided.items[--decided.count]);
 }

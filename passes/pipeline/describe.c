@@ -116,6 +116,12 @@ static MlirAttribute map_attribute(Writer writer, const TileContract *kernel, co
   set(writer, &fields, "argument", string(writer, kernel->arguments[map->argument].name));
   set(writer, &fields, "axes", mlirDenseI32ArrayGet(writer.context, map->rank, map->axes));
   set(writer, &fields, "box", mlirDenseI32ArrayGet(writer.context, map->rank, map->box));
+  for (int i = 0; i < map->rank; i++) {
+    if (map->gaps[i]) {
+      set(writer, &fields, "gaps", mlirDenseI32ArrayGet(writer.context, map->rank, map->gaps));
+      break;
+    }
+  }
   set(writer, &fields, "swizzle_bytes", number(writer, map->swizzle_bytes));
   return mlirDictionaryAttrGet(writer.context, fields.count, fields.items);
 }

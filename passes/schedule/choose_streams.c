@@ -92,8 +92,8 @@ static const char *choose_box(Stream *stream) {
   return NULL;
 }
 
-static void choose_method(Stream *stream, bool by_producer) {
-  if (by_producer && !stream->options.no_tma)
+static void choose_method(Variant *V, Stream *stream, bool by_producer) {
+  if (by_producer && (!stream->options.no_tma || find_strides(V, stream)))
     stream->options.no_tma = choose_box(stream);
   stream->method = !by_producer || stream->options.no_tma ? TILE_COPY_THREADS
                    : stream->options.clipped              ? TILE_COPY_TMA_OR_THREADS
@@ -161,7 +161,7 @@ Streams choose_streams(Variant *V, MlirOperation scope, bool by_producer) {
     if (reason)
       continue;
     stream.shared = buffer_layout(&stream, by_producer);
-    choose_method(&stream, by_producer);
+    choose_method(V, &stream, by_producer);
     if (stream.late_stages && stream.method != TILE_COPY_TMA)
       continue;
     slice_add_operands(&indices, read);
@@ -193,6 +193,30 @@ static bool served_as(MlirValue value, const Streams *streams, SharedLayout *sha
   return false;
 }
 
+// What an operand of an op takes in shared memory, if the op is a wgmma and the threads have to put it there.
+static int operand_bytes(Variant *V, MlirOperation op, int position, const Streams *streams) {
+  Product product = tile_op_kind(op) == TILE_OP_MATMUL ? product_of(V, op) : (Product){0};
+  SharedLayout shared;
+  if (!product.op.ptr || product.method != PRODUCT_WGMMA || (!position && multiplies_from_registers(V, &product)) ||
+      (served_as(operand_of(op, position), streams, &shared) && product_reads_shared(&product, position, &shared)))
+    return 0;
+  return round_up(operand_shared(&product, position, layout_of(V, operand_of(op, position))).bytes, SWIZZLE_ALIGNMENT);
+}
+
+int crossing_bytes(Variant *V, const Streams *streams) {
+  TileOps products = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_MATMUL);
+  int bytes = 0;
+  for (int n = 0; n < products.count && V->threads > GROUP_THREADS; n++) {
+    MlirOperation op = products.items[n];
+    for (int i = 0; i < 2 && tile_op_kind(parent_of(op)) == TILE_OP_SCF_FOR; i++) {
+      MlirOperation maker = tile_value_owner(operand_of(op, i));
+      if (tile_op_is_within(maker, parent_of(op)) && follows_product(V, parent_of(op), maker))
+        bytes += operand_bytes(V, op, i, streams);
+    }
+  }
+  return bytes;
+}
+
 int shared_beside(Variant *V, MlirOperation scope, const Streams *streams) {
   TileOps ops = tile_ops_within(V->arena, scope);
   int scratch = 0, operands = 0;
@@ -201,15 +225,7 @@ int shared_beside(Variant *V, MlirOperation scope, const Streams *streams) {
     SharedLayout shared;
     if (!result_count(op) || !served_as(result_of(op), streams, &shared))
       scratch = max_int(scratch, scratch_need(V, op));
-    if (tile_op_kind(op) != TILE_OP_MATMUL)
-      continue;
-    Product product = product_of(V, op);
-    for (int i = 0; i < 2 && product.method == PRODUCT_WGMMA; i++) {
-      MlirValue value = operand_of(op, i);
-      if (!(served_as(value, streams, &shared) && product_reads_shared(&product, i, &shared)) &&
-          (i || !multiplies_from_registers(V, &product)))
-        operands += round_up(operand_shared(&product, i, layout_of(V, value)).bytes, SWIZZLE_ALIGNMENT);
-    }
+    operands += operand_bytes(V, op, 0, streams) + operand_bytes(V, op, 1, streams);
   }
   return round_up(scratch, SCRATCH_ALIGNMENT) + operands;
 }

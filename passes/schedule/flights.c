@@ -33,6 +33,17 @@ static void make_await(Variant *V, const TileMaker *at, Values values, int sums,
   }
 }
 
+// ptxas would hoist the wait to the top of its basic block, above the math. A product that is left from the last trip
+// does 1% better behind the end of a block than behind a hold.
+static void hold(const TileMaker *at, const Flight *flight) {
+  if (is_shared(operand_of(flight->start, 0)) || !flight->releases.count) {
+    tile_make_effect(at, TILE_OP_STAGED_HOLD, TILE_NO_VALUES);
+  } else {
+    MlirOperation release = flight->releases.items[0];
+    tile_make_effect(at, TILE_OP_STAGED_RETAKE, TILE_VALUES(operand_of(release, 0), operand_of(release, 1)));
+  }
+}
+
 // Waits for the flights before `end`.
 static void land(Flights *f, int end, MlirOperation before) {
   if (end <= f->landed)
@@ -51,10 +62,8 @@ static void land(Flights *f, int end, MlirOperation before) {
       if (is_shared(operand) && tile_op_kind(shared_root(operand)) == TILE_OP_STAGED_RELAYOUT)
         TILE_PUSH(f->V->arena, &values, operand);
     }
-    // ptxas would hoist the wait to the top of its basic block, above the math.
-    if (tile_has(flight->start, TILE_KEY_BESIDE_MATH) && flight->releases.count && !is_held) {
-      MlirOperation release = flight->releases.items[0];
-      tile_make_effect(&at, TILE_OP_STAGED_RETAKE, TILE_VALUES(operand_of(release, 0), operand_of(release, 1)));
+    if (tile_has(flight->start, TILE_KEY_BESIDE_MATH) && !is_held) {
+      hold(&at, flight);
       is_held = true;
     }
   }
@@ -172,16 +181,18 @@ static MlirOperation keep_in_flight(Variant *V, MlirOperation loop, TileOps star
   return loop;
 }
 
-// Returns the loop if it keeps its products in flight.
+// Returns the loop if it keeps its products in flight, or the first such loop of a branch.
 static MlirOperation await_within(Variant *V, MlirOperation op) {
   TileOps starts = tile_ops_of_kind(V->arena, op, TILE_OP_STAGED_START);
   bool *is_sum = TILE_NEW(V->arena, bool, result_count(op));
   if (tile_op_kind(op) == TILE_OP_SCF_FOR && has_spare_stages(V, op) && can_stay_in_flight(V, op, starts, is_sum))
     return keep_in_flight(V, op, starts, is_sum);
-  for (int region = 0; starts.count && region < region_count(op); region++)
-    if (tile_op_block(op, region).ptr)
-      await_products(V, tile_op_block(op, region));
-  return (MlirOperation){NULL};
+  MlirOperation first = {NULL};
+  for (int region = 0; starts.count && region < region_count(op); region++) {
+    MlirOperation kept = tile_op_block(op, region).ptr ? await_products(V, tile_op_block(op, region)) : first;
+    first = first.ptr || tile_op_kind(op) != TILE_OP_SCF_IF ? first : kept;
+  }
+  return first;
 }
 
 // What the math on a product takes from shared memory holds registers from then on. If they are short, it is fetched

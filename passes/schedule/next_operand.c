@@ -1,5 +1,6 @@
-// A loop whose first product has a computed A, such as unpacked weights, fetches the next trip's while it runs. The
-// ops before that product are *early*, and it and the rest are left to the next trip:
+// A loop whose first product has a computed A, such as unpacked weights, fetches the next trip's while it runs. One
+// whose product is promoted, and so waits for each of its parts, does the same with the next trip's stage and scales.
+// The ops before that product are *early*, and it and the rest are left to the next trip:
 //
 //   early 0 | P0, early 1, rest 0 | P1, early 2, rest 1 | ... | Pn, rest n
 #include "passes/analysis/pressure.h"
@@ -7,7 +8,7 @@
 #include "passes/schedule/scheduler.h"
 
 // One is being read by each of two trips, and one is being filled.
-enum { LEAST_STAGES = 3 };
+enum { LEAST_STAGES = 3, MOST_SCALE_REGISTERS = 8 };
 
 typedef struct Preparation {
   Variant *V;
@@ -32,7 +33,11 @@ static bool must_wait(const Preparation *p, MlirOperation op) {
   return false;
 }
 
+static bool is_promoted(const Preparation *p) { return tile_op_kind(p->start) == TILE_OP_MATMUL; }
+
 static bool is_free(const Preparation *p, MlirValue value) {
+  if (is_promoted(p) && is_tile(value) && (maker_kind(value) == TILE_OP_RESHAPE || is_elementwise(maker_kind(value))))
+    return true;
   return is_shared(value) || tile_map_get(&p->lazy, value.ptr) || maker_kind(value) == TILE_OP_BROADCAST ||
          maker_kind(value) == TILE_OP_ARITH_CONSTANT || maker_kind(value) == TILE_OP_SLICE ||
          maker_kind(value) == TILE_OP_PARTITION;
@@ -64,25 +69,30 @@ static bool plan(Preparation *p, int budget) {
   Variant *V = p->V;
   TileOps ops = tile_ops_of_block(V->arena, loop_body(p->loop));
   for (int i = 0; i < ops.count && !p->start.ptr; i++)
-    if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_START)
+    if (is_product(tile_op_kind(ops.items[i])))
       p->start = ops.items[i];
-  if (!p->start.ptr || is_shared(operand_of(p->start, 0)) || !has_spare_stages(V, p->loop))
+  if (!p->start.ptr || product_of(V, p->start).method != PRODUCT_WGMMA ||
+      is_shared(operand_of(p->start, 0)) != is_promoted(p))
     return false;
   p->lazy = lazy_values(V);
   for (int i = 0; i < ops.count; i++) {
     MlirOperation op = ops.items[i];
     bool is_release = tile_op_kind(op) == TILE_OP_STAGED_RELEASE;
-    if (region_count(op) || tile_op_kind(op) == TILE_OP_MATMUL || (is_early(p, op) && !is_release && !can_move(op)))
+    if (region_count(op) || (tile_op_kind(op) == TILE_OP_MATMUL && !mlirOperationEqual(op, p->start)) ||
+        (is_early(p, op) && !is_release && !can_move(op)))
       return false;
     if (is_early(p, op) && must_wait(p, op))
       tile_map_put(V->arena, &p->waiting, op.ptr, p);
     for (int k = 0; k < operand_count(op) && !is_early(p, op); k++)
       need(p, operand_of(op, k));
   }
-  int registers =
-      tile_map_get(&p->lazy, operand_of(p->start, 2).ptr) ? tile_registers(V, result_of(p->start), V->threads) : 0;
+  int registers = 0;
   for (int i = 0; i < p->handed.count; i++)
     registers += is_tile(p->handed.items[i]) ? tile_registers(V, p->handed.items[i], V->threads) : 0;
+  if (is_promoted(p))
+    return p->handed.count && registers <= MOST_SCALE_REGISTERS;
+  if (tile_map_get(&p->lazy, operand_of(p->start, 2).ptr))
+    registers += tile_registers(V, result_of(p->start), V->threads);
   Pressure pressure = pressure_of(V, V->threads, &p->lazy);
   return tile_map_get(&p->needed, operand_of(p->start, 0).ptr) && !is_free(p, operand_of(p->start, 0)) &&
          pressure_between(&pressure, ops.items[0], loop_yield(p->loop)) + registers <= budget;
@@ -130,10 +140,12 @@ static void finish(void *context, const TileMaker *at, MlirValue *values) {
   make_rest(context, at, &map, values);
 }
 
-void prepare_ahead(Variant *V, MlirOperation loop, int budget) {
+bool prepare_ahead(Variant *V, MlirOperation loop, int budget) {
   Preparation p = {.V = V, .loop = loop};
   if (!plan(&p, budget))
-    return;
-  remark(V, mlirOperationGetLocation(p.start), "the next trip's operand is fetched while the product runs");
+    return false;
+  remark(V, mlirOperationGetLocation(p.start), "the next trip's %s while the product runs",
+         is_promoted(&p) ? "stage is taken" : "operand is fetched");
   skew_loop(V, loop, (Skew){p.handed.count, make_trip, finish, &p});
+  return true;
 }

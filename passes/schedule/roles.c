@@ -229,21 +229,45 @@ static MlirOperation separate(Variant *V, MlirOperation roles) {
 
 // The producer's warp group hands most of its registers to the consumers, and all that it can if they are short.
 static void deal_registers(Variant *V, MlirOperation roles) {
-  enum { LEAST_KEPT = 24 };
+  if (tile_has(V->op, TILE_KEY_PAIRED)) {
+    int kept = tile_has(roles, TILE_KEY_BY_THREADS) ? COPYING_PRODUCER_REGISTERS : LEAST_PRODUCER_REGISTERS;
+    tile_set_ints(roles, TILE_KEY_REGISTERS, 2, (int[]){kept, paired_registers(kept)});
+    return;
+  }
   TileMap lazy = lazy_values(V);
   Pressure pressure = pressure_of(V, V->threads, &lazy);
-  int kept = V->threads == 2 * GROUP_THREADS ? 40 : 32, budget = tile_register_budget(V->threads, true);
-  int lost = thread_registers(V->threads, true, LEAST_KEPT) - thread_registers(V->threads, true, kept);
+  int kept = V->threads == 2 * GROUP_THREADS ? COPYING_PRODUCER_REGISTERS : 32,
+      budget = tile_register_budget(V->threads, true);
+  int lost = thread_registers(V->threads, true, LEAST_PRODUCER_REGISTERS) - thread_registers(V->threads, true, kept);
   if (pressure_peak(&pressure) > budget - 3 * lost && lost && !tile_has(roles, TILE_KEY_BY_THREADS))
-    kept = LEAST_KEPT;
+    kept = LEAST_PRODUCER_REGISTERS;
   if (V->threads > GROUP_THREADS)
     tile_set_ints(roles, TILE_KEY_REGISTERS, 2, (int[]){kept, thread_registers(V->threads, true, kept)});
 }
 
-static void schedule_consumers(Variant *V, MlirOperation roles, MlirOperation instances) {
-  int budget = tile_register_budget(V->threads, true);
+// From the last, so that a loop comes before those around it. Only turns keep an operand that crosses between the warp
+// groups from putting them in lockstep.
+static void overlap_math(Variant *V, MlirOperation instances, int budget, int room) {
+  TileOps loops = tile_ops_of_kind(V->arena, instances, TILE_OP_SCF_FOR);
+  bool turns = V->threads > GROUP_THREADS;
+  for (int i = loops.count - 1; i >= 0; i--) {
+    MlirOperation loop = loops.items[i];
+    Crossing crossing;
+    if (!has_spare_stages(V, loop))
+      continue;
+    bool crosses = turns && find_crossing(V, loop, &crossing) && crossing.operands.count;
+    if (crosses && stagger_loop(V, loop, budget, &room))
+      continue;
+    if (!rotate_loop(V, loop, budget, turns) && !prepare_ahead(V, loop, budget) && turns && !crosses)
+      stagger_loop(V, loop, budget, &room);
+  }
+}
+
+static void schedule_consumers(Variant *V, MlirOperation roles, MlirOperation instances, int room) {
+  int budget = tile_has(V->op, TILE_KEY_PAIRED) ? paired_registers(COPYING_PRODUCER_REGISTERS) - OTHER_REGISTERS
+                                                : tile_register_budget(V->threads, true);
   start_products(V, instances, budget);
-  rotate_loops(V, instances, budget, V->threads > GROUP_THREADS);
+  overlap_math(V, instances, budget, room);
   prune(V);
   deal_registers(V, roles);
   MlirOperation loop = await_products(V, tile_op_block(instances, 0));
@@ -251,14 +275,16 @@ static void schedule_consumers(Variant *V, MlirOperation roles, MlirOperation in
     defer_store(V, roles, loop);
 }
 
-// The mbarriers take the last of it.
+// The mbarriers take the last of it, and the hardware keeps as much again for each block.
 static int room_for(Variant *V, const Streams *streams) {
-  return V->target->shared_bytes - SWIZZLE_ALIGNMENT - shared_beside(V, V->kernel_op, streams);
+  int all = V->target->shared_bytes;
+  return (tile_has(V->op, TILE_KEY_PAIRED) ? (all - SWIZZLE_ALIGNMENT) / 2 : all) - SWIZZLE_ALIGNMENT -
+         shared_beside(V, V->kernel_op, streams);
 }
 
 // Whether the products' operands keep enough stages beside the late streams.
-static bool leaves_enough(Variant *V, Streams *streams, int store_bytes) {
-  if (deal_stages(V, streams, room_for(V, streams) - store_bytes, false) < 0)
+static bool leaves_enough(Variant *V, Streams *streams, int reserved) {
+  if (deal_stages(V, streams, room_for(V, streams) - reserved, false) < 0)
     return false;
   int most = 0, wanted = 0;
   FOR_STREAMS (stream, streams) {
@@ -268,10 +294,10 @@ static bool leaves_enough(Variant *V, Streams *streams, int store_bytes) {
   return most >= (V->kernel.stages ? V->kernel.stages : wanted);
 }
 
-static void add_late_streams(Variant *V, Streams *streams, Streams late, int store_bytes) {
+static void add_late_streams(Variant *V, Streams *streams, Streams late, int reserved) {
   FOR_STREAMS (stream, &late)
     TILE_PUSH(V->arena, streams, *stream);
-  while (!leaves_enough(V, streams, store_bytes)) {
+  while (!leaves_enough(V, streams, reserved)) {
     bool had_two = false;
     FOR_STREAMS (stream, streams) {
       had_two |= stream->late_stages > 1;
@@ -290,13 +316,23 @@ bool split_roles(Variant *V) {
     drop_a_stream(V, &streams);
   if (!streams.count)
     return false;
+  tile_set_flag(V->op, TILE_KEY_PAIRED, gains_by_pairs(V, &streams));
+  int for_stores = V->threads / WARP_LANES * STORE_BUFFER_BYTES;
+  if (deal_stages(V, &streams, room_for(V, &streams) - for_stores, false) < 0)
+    tile_set_flag(V->op, TILE_KEY_PAIRED, false);
+  deal_stages(V, &streams, room_for(V, &streams), false);
   TileMaker top = {V->kernel.body, mlirBlockGetFirstOperation(V->kernel.body), mlirOperationGetLocation(V->kernel_op)};
   int least = 0;
   FOR_STREAMS (stream, &streams)
     least += min_int(stream->stages, 2) * own_bytes(&streams, stream);
   int store_bytes = choose_stores(V, room_for(V, &streams) - least);
-  add_late_streams(V, &streams, late, store_bytes);
-  int left = deal_stages(V, &streams, room_for(V, &streams) - store_bytes, true);
+  // These matter more than a third stage.
+  int spare = room_for(V, &streams) - least - store_bytes, crossing = crossing_bytes(V, &streams);
+  crossing = crossing <= spare ? crossing : 0;
+  int second_buffers = stores_twice_a_trip(V) && store_bytes <= spare - crossing ? store_bytes : 0;
+  int reserved = store_bytes + crossing + second_buffers;
+  add_late_streams(V, &streams, late, reserved);
+  int left = deal_stages(V, &streams, room_for(V, &streams) - reserved, true) + second_buffers;
   MlirOperation roles = tile_make_with_regions(&top, TILE_OP_STAGED_ROLES, TILE_NO_VALUES, 0, NULL, 2);
   if (store_bytes)
     tile_set_int(roles, TILE_KEY_STORE_BUFFERS,
@@ -311,6 +347,6 @@ bool split_roles(Variant *V) {
     explain_stream(V, stream, true);
   }
   make_rings(V, roles, &streams);
-  schedule_consumers(V, roles, separate(V, roles));
+  schedule_consumers(V, roles, separate(V, roles), crossing);
   return true;
 }

@@ -148,21 +148,13 @@ static void make_trip(void *context, const TileMaker *at, MlirValue variable, Ml
 
 static void finish(void *context, const TileMaker *at, MlirValue *values) { start_late(context, at, values, false); }
 
-static void rotate(Rotation *r) {
-  for (int i = 0; i < r->late.count; i++)
-    remark(r->V, mlirOperationGetLocation(r->late.items[i].start),
+bool rotate_loop(Variant *V, MlirOperation loop, int budget, bool turns) {
+  Rotation r = {.V = V, .loop = loop, .turns = turns};
+  if (!find_late(&r, budget))
+    return false;
+  for (int i = 0; i < r.late.count; i++)
+    remark(V, mlirOperationGetLocation(r.late.items[i].start),
            "the product is put off until the next trip, so that it runs beside the math");
-  skew_loop(r->V, r->loop, (Skew){r->late.count, make_trip, finish, r});
-}
-
-// From the last, so that a loop comes before those around it.
-void rotate_loops(Variant *V, MlirOperation scope, int budget, bool turns) {
-  TileOps loops = tile_ops_of_kind(V->arena, scope, TILE_OP_SCF_FOR);
-  for (int i = loops.count - 1; i >= 0; i--) {
-    Rotation r = {.V = V, .loop = loops.items[i], .turns = turns};
-    if (has_spare_stages(V, r.loop) && find_late(&r, budget))
-      rotate(&r);
-    else
-      prepare_ahead(V, r.loop, budget);
-  }
+  skew_loop(V, loop, (Skew){r.late.count, make_trip, finish, &r});
+  return true;
 }

@@ -24,6 +24,8 @@ typedef struct Stream {
   SharedLayout shared;
   TileCopyMethod method;
   Shape box;
+  const TileStagedAccess *strided; // If not null, the read without its tables, whose axes then go by `steps`.
+  const int *steps;
   bool multicast;
   int stages;
   int leader; // The stream of an earlier loop whose ring it goes on with, or else its own number.
@@ -50,7 +52,12 @@ bool drop_a_late_stream(Streams *streams); // The largest. False if there is non
 // The scratch space that the ops within `scope` need beside the streams, and the operands that they put in shared
 // memory for wgmma.
 int shared_beside(Variant *V, MlirOperation scope, const Streams *streams);
+// What those of the operands take that cross between warp groups in a loop, and so want a second buffer.
+int crossing_bytes(Variant *V, const Streams *streams);
 void explain_stream(Variant *V, const Stream *stream, bool by_producer);
+
+// strides.c: sets `strided`, if TMA can copy a gather.
+bool find_strides(Variant *V, Stream *stream);
 
 // serve.c
 
@@ -58,6 +65,7 @@ void explain_stream(Variant *V, const Stream *stream, bool by_producer);
 void serve_stream(Variant *V, Stream *stream, Forms *forms, int copying_threads);
 // The first and the last op in the stream's block that read its buffer.
 void find_readers(const Stream *stream, MlirOperation *first, MlirOperation *last);
+MlirValue declare_ring(Variant *V, const TileMaker *at, int stages, int count, const MlirType *buffers);
 // Makes a ring for some served streams, and gives each its buffer in it.
 MlirValue make_ring(Variant *V, const TileMaker *at, Stream *const *streams, int count);
 void give_buffer(const Stream *stream, MlirValue ring, int buffer);
@@ -71,6 +79,9 @@ void pipeline_loops(Variant *V);
 // roles.c: false, with nothing changed, if the kernel has no stream.
 bool split_roles(Variant *V);
 
+// pairs.c: whether two blocks should share a multiprocessor, if their rings fit.
+bool gains_by_pairs(Variant *V, const Streams *streams);
+
 // order.c
 void order_grid(Variant *V);
 // slope.c: 1 if an scf.for has more trips further along a grid axis, -1 if it has fewer, and 0 if that is not known.
@@ -83,6 +94,7 @@ void choose_order(Variant *V, MlirOperation roles, Streams *streams);
 
 // Marks the writes that TMA can do, if one buffer for each warp fits the room. Returns what those take, or 0.
 int choose_stores(Variant *V, int room);
+bool stores_twice_a_trip(Variant *V); // Whether a loop has a store by TMA that fills more than one such buffer.
 // Leaves the kernel's one store to the first trips of the next instance's loop, if that is worth it.
 void defer_store(Variant *V, MlirOperation roles, MlirOperation loop);
 
@@ -105,12 +117,32 @@ typedef struct Skew {
   void *context;
 } Skew;
 void skew_loop(Variant *V, MlirOperation loop, Skew skew);
-// next_operand.c: has a loop compute the next trip's operand while a product runs, if it can.
-void prepare_ahead(Variant *V, MlirOperation loop, int budget);
-// rotate.c: has loops leave their last products to the next trip. With `turns`, the warp groups take turns in them.
-void rotate_loops(Variant *V, MlirOperation scope, int budget, bool turns);
-// flights.c: waits for each product as late as can be. Returns the first loop of `block` itself that keeps its products
-// in flight from trip to trip, or null.
+
+// Three ways to run a loop's math beside its products. Each returns false, with nothing changed, if it does not apply.
+
+// next_operand.c: the next trip's operand is computed while a product runs.
+bool prepare_ahead(Variant *V, MlirOperation loop, int budget);
+// rotate.c: the last products are left to the next trip. With `turns`, the warp groups also take turns.
+bool rotate_loop(Variant *V, MlirOperation loop, int budget, bool turns);
+// stagger.c: the warp groups take two turns in each trip. It may take some of the `room` that shared memory has left.
+bool stagger_loop(Variant *V, MlirOperation loop, int budget, int *room);
+
+// crossing.c
+typedef struct Crossing {
+  Variant *V;
+  MlirOperation loop, last_start;
+  TileOps operands; // The relayouts that put them in shared memory.
+  int more_bytes;   // For their second stage.
+  TileMap late;
+  TileMap remade; // The cheap ops that the late ones need, and make again for themselves.
+} Crossing;
+bool find_crossing(Variant *V, MlirOperation loop, Crossing *crossing); // False if its ops cannot be late.
+bool is_crossing(const Crossing *crossing, MlirOperation op);
+// The loop has two turns, and the second begins with the late products.
+void defer_crossing(Crossing *crossing);
+
+// flights.c: waits for each product as late as can be. Returns the first loop of `block` or its branches that keeps its
+// products in flight from trip to trip, or null.
 MlirOperation await_products(Variant *V, MlirBlock block);
 
 // prefetch.c

@@ -81,7 +81,8 @@ static void plan_threads(Variant *V, const Stream *stream, Forms *forms, int thr
 }
 
 void serve_stream(Variant *V, Stream *stream, Forms *forms, int copying_threads) {
-  TileStagedAccess access = tile_access_of(stream->read);
+  bool is_strided = stream->strided && stream->method == TILE_COPY_TMA;
+  TileStagedAccess access = is_strided ? *stream->strided : tile_access_of(stream->read);
   if (access.pad != TILE_PAD_ZERO)
     pad_afterwards(V, stream->read, forms);
   TileMaker at = tile_before(stream->read);
@@ -91,6 +92,8 @@ void serve_stream(Variant *V, Stream *stream, Forms *forms, int copying_threads)
   stream->copy = tile_make_access(&at, &access);
   tile_set_copy_method(stream->copy, stream->method);
   tile_set_flag(stream->copy, TILE_KEY_MULTICAST, stream->multicast);
+  if (is_strided)
+    tile_set_ints(stream->copy, TILE_KEY_STEPS, access.rank, stream->steps);
   if (stream->method != TILE_COPY_THREADS)
     tile_set_ints(stream->copy, TILE_KEY_BOX, stream->box.rank, stream->box.extents);
   if (stream->method != TILE_COPY_TMA)
@@ -126,15 +129,23 @@ void give_buffer(const Stream *stream, MlirValue ring, int buffer) {
   }
 }
 
-MlirValue make_ring(Variant *V, const TileMaker *at, Stream *const *streams, int count) {
+MlirValue declare_ring(Variant *V, const TileMaker *at, int stages, int count, const MlirType *buffers) {
   MlirValue ring = tile_make_value(at, TILE_OP_STAGED_RING, TILE_NO_VALUES, tile_ring_type(V->context));
   MlirAttribute *types = TILE_NEW(V->arena, MlirAttribute, count);
-  for (int i = 0; i < count; i++) {
-    types[i] = mlirTypeAttrGet(mlirValueGetType(result_of(streams[i]->buffer)));
-    give_buffer(streams[i], ring, i);
-  }
+  for (int i = 0; i < count; i++)
+    types[i] = mlirTypeAttrGet(buffers[i]);
   tile_set(tile_defining_op(ring), TILE_KEY_BUFFERS, mlirArrayAttrGet(V->context, count, types));
-  tile_set_int(tile_defining_op(ring), TILE_KEY_STAGES, streams[0]->stages);
+  tile_set_int(tile_defining_op(ring), TILE_KEY_STAGES, stages);
+  return ring;
+}
+
+MlirValue make_ring(Variant *V, const TileMaker *at, Stream *const *streams, int count) {
+  MlirType *types = TILE_NEW(V->arena, MlirType, count);
+  for (int i = 0; i < count; i++)
+    types[i] = mlirValueGetType(result_of(streams[i]->buffer));
+  MlirValue ring = declare_ring(V, at, streams[0]->stages, count, types);
+  for (int i = 0; i < count; i++)
+    give_buffer(streams[i], ring, i);
   return ring;
 }
 

@@ -137,8 +137,17 @@ int choose_stores(Variant *V, int room) {
   return taken;
 }
 
+bool stores_twice_a_trip(Variant *V) {
+  TileOps writes = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_STAGED_WRITE);
+  for (int i = 0; i < writes.count; i++)
+    if (tile_copy_method(writes.items[i]) == TILE_COPY_TMA && repeats(V, writes.items[i]) &&
+        tile_bytes(tile_access_of(writes.items[i]).type) > V->threads / WARP_LANES * STORE_BUFFER_BYTES)
+      return true;
+  return false;
+}
+
 // The 16-bit result waits in registers, and each of the next instance's first trips sends one panel of it while the
-// tensor cores run. Every instance has to have as many trips.
+// tensor cores run. Every instance that comes to the loop has to have as many trips.
 void defer_store(Variant *V, MlirOperation roles, MlirOperation loop) {
   TileOps writes = tile_ops_of_kind(V->arena, roles, TILE_OP_STAGED_WRITE);
   MlirOperation store = {NULL};
@@ -149,7 +158,7 @@ void defer_store(Variant *V, MlirOperation roles, MlirOperation loop) {
       return;
     store = writes.items[i];
   }
-  if (!store.ptr || tile_has(roles, TILE_KEY_ALTERNATE) || V->threads > 2 * GROUP_THREADS ||
+  if (!store.ptr || V->threads > 2 * GROUP_THREADS ||
       tile_ops_of_kind(V->arena, roles, TILE_OP_STAGED_START).count > 1 ||
       !mlirBlockEqual(mlirOperationGetBlock(store), mlirOperationGetBlock(loop)) ||
       !mlirOperationIsBeforeInBlock(loop, store))

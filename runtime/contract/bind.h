@@ -103,7 +103,8 @@ typedef struct TileBoundMap {
   int rank;
   uint64_t extents[TILE_MAX_MAP_RANK];
   uint64_t byte_strides[TILE_MAX_MAP_RANK]; // [0] is the element's size.
-  uint32_t box[TILE_MAX_MAP_RANK];
+  uint32_t box[TILE_MAX_MAP_RANK];          // The elements that are moved, which lie `steps` apart.
+  uint32_t steps[TILE_MAX_MAP_RANK];
   int swizzle_bytes;
 } TileBoundMap;
 

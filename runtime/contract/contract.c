@@ -245,7 +245,8 @@ static bool valid_tensor_map(const TileContract *contract, const TileTensorMap *
   unsigned seen = 0;
   for (int i = 0; i < map->rank; i++) {
     if (!within(map->axes[i], 0, argument->rank - 1, "a tensor map's axis", error) ||
-        !within(map->box[i], 1, 256, "a tensor map's box", error))
+        !within(map->gaps[i], 0, i ? TILE_MAX_MAP_STEP - 1 : 0, "a tensor map's gap", error) ||
+        !within(map->box[i], 1, 256 / (1 + map->gaps[i]), "a tensor map's box", error))
       return false;
     if (seen >> map->axes[i] & 1)
       return tile_fail(error, "a tensor map has axis %d twice", map->axes[i]);

@@ -162,13 +162,16 @@ typedef struct TileParameter {
   int bytes;
 } TileParameter;
 
+enum { TILE_MAX_MAP_STEP = 8 };
+
 // A TMA descriptor that the launcher builds: tiled, zero fill, L2 promotion of 128 bytes.
 typedef struct TileTensorMap {
   int argument;
   int rank;
   int axes[TILE_MAX_MAP_RANK]; // The tensor's axis for each dimension of the map, innermost first.
   int box[TILE_MAX_MAP_RANK];
-  int swizzle_bytes; // 0, 32, 64 or 128.
+  int gaps[TILE_MAX_MAP_RANK]; // The elements that are skipped between two of the box's.
+  int swizzle_bytes;           // 0, 32, 64 or 128.
 } TileTensorMap;
 
 // The map of an acc is for adding, and so has its true element type. Any other only moves bits.

@@ -145,6 +145,7 @@ static void get_variant(Reader *reader, const TileContract *kernel, TileVariant 
     for (int dimension = 0; dimension < maps[i].rank; dimension++) {
       maps[i].axes[dimension] = get32(reader);
       maps[i].box[dimension] = get32(reader);
+      maps[i].gaps[dimension] = flags & TILE_VARIANT_GAPS ? get32(reader) : 0;
     }
   }
   variant->tensor_maps = maps;

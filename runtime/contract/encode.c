@@ -52,6 +52,9 @@ static int variant_flags(const TileContract *kernel, const TileVariant *variant)
   for (int i = 0; i < kernel->argument_count; i++)
     if (kernel->arguments[i].role == TILE_ROLE_SCALAR && variant->facts.arguments[i].flags)
       flags |= TILE_VARIANT_SCALARS;
+  for (int i = 0; i < variant->tensor_map_count; i++)
+    for (int dimension = 0; dimension < variant->tensor_maps[i].rank; dimension++)
+      flags |= variant->tensor_maps[i].gaps[dimension] ? TILE_VARIANT_GAPS : 0;
   return flags;
 }
 
@@ -90,6 +93,8 @@ static void put_variant(Writer *writer, const TileContract *kernel, const TileVa
     for (int dimension = 0; dimension < map->rank; dimension++) {
       put32(writer, map->axes[dimension]);
       put32(writer, map->box[dimension]);
+      if (flags & TILE_VARIANT_GAPS)
+        put32(writer, map->gaps[dimension]);
     }
   }
 }

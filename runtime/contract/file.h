@@ -9,7 +9,13 @@
 enum { TILE_FILE_VERSION = 3 };
 
 // The flags of a variant. Versions 1 and 2 have only the first.
-enum { TILE_VARIANT_SMALL = 1, TILE_VARIANT_EARLY = 2, TILE_VARIANT_SCALARS = 4, TILE_VARIANT_ALL = 7 };
+enum {
+  TILE_VARIANT_SMALL = 1,
+  TILE_VARIANT_EARLY = 2,
+  TILE_VARIANT_SCALARS = 4,
+  TILE_VARIANT_GAPS = 8,
+  TILE_VARIANT_ALL = 15
+};
 
 typedef struct TileBytes {
   const void *data;

@@ -33,6 +33,7 @@ bool tile_bind_map(const TileCall *call, const TileTensorMap *map, TileBoundMap 
       return false;
     bound->extents[i] = (uint64_t)tensor->shape[axis];
     bound->box[i] = (uint32_t)map->box[i];
+    bound->steps[i] = 1 + (uint32_t)map->gaps[i];
     if (i == 0)
       bound->byte_strides[i] = bytes;
     else if (tile_axis_is_free(tensor, axis)) // Any stride will do, and the driver's manual wants them to nest.

@@ -23,12 +23,13 @@ static TileStatus encode_map(const TileCall *call, const TileTensorMap *map, con
                                      [32] = TILE_CU_TENSOR_MAP_SWIZZLE_32B,
                                      [64] = TILE_CU_TENSOR_MAP_SWIZZLE_64B,
                                      [128] = TILE_CU_TENSOR_MAP_SWIZZLE_128B};
-  static const uint32_t steps[TILE_MAX_MAP_RANK] = {1, 1, 1, 1, 1};
   TileBoundMap bound;
   tile_bind_map(call, map, &bound);
+  for (int i = 0; i < bound.rank; i++) // The driver's box includes the gaps.
+    bound.box[i] *= bound.steps[i];
   return TILE_CUDA(device, error, cuTensorMapEncodeTiled, encoded, map_type(&call->contract->arguments[map->argument]),
                    (uint32_t)bound.rank, (void *)(uintptr_t)bound.base, bound.extents, bound.byte_strides + 1,
-                   bound.box, steps, TILE_CU_TENSOR_MAP_INTERLEAVE_NONE, swizzles[bound.swizzle_bytes],
+                   bound.box, bound.steps, TILE_CU_TENSOR_MAP_INTERLEAVE_NONE, swizzles[bound.swizzle_bytes],
                    TILE_CU_TENSOR_MAP_L2_PROMOTION_L2_128B, TILE_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 

@@ -23,6 +23,7 @@ WORDS = [
 ]
 MARKS = ["multicast", "by_threads", "deferred", "chained", "alternate", "beside_math", "prefetch = 9", "pad = 2"]
 MARKS += ["tile_gpu.peeled", "tile_gpu.promoted", "tile_gpu.twin = 1", "cluster = 4", "store_buffers = 2"]
+MARKS += ["by_turns", "steps = array<i64: 2, 1>"]
 
 
 def replace_one(rng, text, pattern, choices):

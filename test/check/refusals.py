@@ -173,6 +173,14 @@ CASES = {
         (*before("tile_gpu.write", "tile_gpu.take_turn"), "is out of turn"),
         ("turn_barriers = 2", "turn_barriers = 1", "needs different barriers"),
     ],
+    ("crossing", "allocate"): [
+        (r".*take_turn\n.*pass_turn\n(?=.*take_turn)", "", "that another warp group may not have filled"),
+        (r"(.*take_turn\n)(.*tile_gpu.take %.*\n)", r"\2\1", "that another warp group may not have filled"),
+        (r"(.*take_turn\n)(.*tile_gpu.take %.*\n(?:.*\n)*?)(.*tile_gpu.acquire.*\n)", r"\3\1\2", "may still read"),
+        (*swap("tile_gpu.fill", "tile_gpu.commit"), "acquired and not yet committed"),
+        (r"(tile_gpu.fill.*), 0\]", r"\1, 1]", "names a buffer that its ring does not have"),
+        (r"by_turns, ", "", "is not in the role"),
+    ],
 }
 
 

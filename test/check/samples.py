@@ -14,6 +14,7 @@ KERNELS = {
     "roles": ("product", "sm_90"),
     "ahead": ("product", "sm_80"),
     "turns": ("two_products", "sm_90"),
+    "crossing": ("crossing", "sm_90"),
 }
 
 

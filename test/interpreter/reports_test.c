@@ -176,7 +176,7 @@ static bool simulate(Rig *rig, const Case *test, const char *middle) {
                                              {TILE_PARAMETER_POINTER, 1, 0, 8},
                                              {TILE_PARAMETER_TENSOR_MAP, 0, 0, 128},
                                              {TILE_PARAMETER_TENSOR_MAP, 1, 0, 128}};
-  static const TileTensorMap maps[] = {{0, 2, {1, 0}, {32, 8}, 128}, {1, 2, {1, 0}, {32, 8}, 128}};
+  static const TileTensorMap maps[] = {{0, 2, {1, 0}, {32, 8}, {0}, 128}, {1, 2, {1, 0}, {32, 8}, {0}, 128}};
   static const int64_t shape[] = {8, 32}, strides[] = {64, 1};
   TileVariant variant = {.facts = tile_no_facts(),
                          .threads = 128,

@@ -17,6 +17,13 @@
 // FAST: prefetch %x
 // FAST: combining across the {{.}} blocks of the cluster
 
+// A row that is only widened waits in its narrow form, so that four blocks fit a multiprocessor.
+// RUN: tile-compile %examples/../bench/kernels/norms.mlir --kernel=rmsnorm -D N=262144 -D T=bf16 --explain -o %t \
+// RUN:   | grep -m1 threads, | grep -E '256 threads, (5.|6[0-4]) registers'
+
+// A tile that fits one block is not cut into short rows.
+// RUN: tile-compile %examples/stencil.mlir --kernel=heat_step_3d -D BD=8 --explain -o %t | not grep spans
+
 // A cluster has more than 8 blocks only where each would otherwise fill a multiprocessor, and the architecture allows it.
 // RUN: tile-compile %examples/softmax.mlir -D N=262144 -D T=bf16 --explain -o %t.16 | grep 'cluster of 16 blocks'
 // RUN: tile-compile %examples/softmax.mlir -D N=262144 -D T=bf16 --arch=sm_120 --explain -o %t | grep 'cluster of 8 blocks'

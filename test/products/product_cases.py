@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+INPUTS = Path(__file__).resolve().parent / "Inputs"
 rng = np.random.default_rng(7)
 
 LOOP = """
@@ -247,6 +248,10 @@ def attention_backward(length, depth, causal):
     args = {"q": q, "k": k, "v": v, "dout": dout, "lse": lse, "delta": delta, "scale": 0.125}
     want = {"dq": ds @ k, "dk": ds.swapaxes(1, 2) @ q, "dv": p.swapaxes(1, 2) @ dout}
     yield Case(name, source, args, want, ["--kernel=attention_backward", *defines(T="f16", CAUSAL=causal)], 5e-3)
+    for with_dq in (1, 0):
+        flags = defines(T="f16", CAUSAL=causal, DQ=with_dq)
+        wanted = {**want, "dq": with_dq * want["dq"]}
+        yield Case(f"{name}, by queries, DQ={with_dq}", INPUTS / "backward_by_queries.mlir", args, wanted, flags, 5e-3)
     args, want = {"out": out, "dout": dout, "dq": out}, {"delta": delta, "dq": 0 * out}
     yield Case(f"{name}, delta", source, args, want, ["--kernel=attention_delta", *defines(T="f16")], 1e-2)
 

@@ -452,7 +452,7 @@ int cuTensorMapEncodeTiled(TileCudaTensorMap *map, int type, uint32_t rank, void
     return INVALID_VALUE;
   FakeTensorMap fake = {.base = (uintptr_t)base, .rank = (int)rank, .type = type, .swizzle = swizzle};
   for (uint32_t i = 0; i < rank; i++) {
-    if (extents[i] - 1 > UINT32_MAX || box[i] - 1 > 255 || steps[i] != 1 ||
+    if (extents[i] - 1 > UINT32_MAX || box[i] - 1 > 255 || steps[i] - 1 > 7 ||
         (i > 0 && (strides[i - 1] % 16 || strides[i - 1] >> 40)))
       return INVALID_VALUE;
     fake.extents[i] = extents[i];

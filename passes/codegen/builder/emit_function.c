@@ -135,7 +135,7 @@ static void emit_region(Emitter *e, const IrRegion *region, MlirBlock block) {
 
 bool ir_emit(Ir *b, IrFunction function, MlirBlock module_body) {
   ir_mark_live(b);
-  int most_live = ir_order(b);
+  int most_live = ir_order(b, function.has_taps);
   ir_reduce_strides(b);
   if (!ir_check_size(b, most_live))
     return false;

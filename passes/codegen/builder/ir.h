@@ -208,7 +208,8 @@ Val *ir_while_end(Ir *b, const Val *values);
 typedef struct IrFunction {
   const char *name;
   int threads;
-  int resident; // If not 0, registers are limited so that this many blocks fit a multiprocessor.
+  int resident;  // If not 0, registers are limited so that this many blocks fit a multiprocessor.
+  bool has_taps; // Its loads overlap, as a stencil's do.
 } IrFunction;
 
 // Appends a gpu.func with the live nodes. Parameters that nothing uses, which are then not `live`, are left out.

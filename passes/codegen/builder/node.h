@@ -13,7 +13,7 @@ Val *ir_slots(Ir *b, Val owner, IrRegion *region, int count, const Val *like);
 void ir_mark_live(Ir *b);
 
 // The steps between a finished graph and its ops. They change no value, and no node may be built after them.
-int ir_order(Ir *b);                            // order.c. Returns the most values that one region then holds at once.
+int ir_order(Ir *b, bool has_taps);             // order.c. Returns the most values that one region then holds at once.
 void ir_reduce_strides(Ir *b);                  // stride.c
 bool ir_check_size(const Ir *b, int most_live); // size.c
 

@@ -3,17 +3,24 @@
 // Lowering finishes each op for a whole tile before it starts the next, so a tile that a thread's registers cannot hold
 // is spilled whole, and ptxas takes time that grows with the square of that. But a long row that is only summed, or
 // copied to shared memory, need never be held: each pure node can wait until something needs it.
+//
+// The taps of a stencil have the opposite trouble. To save registers ptxas loads some only when it has used others, and
+// so waits for memory several times. They go first, behind a fence.
 #include "passes/codegen/builder/node.h"
 
 // ptxas would search the whole of such a region for loads to move up again. Fences this far apart halve its time on a
 // sum of 1024 values, and still leave more loads between them than a thread keeps in flight.
 enum { NODES_BETWEEN_FENCES = 512 };
+// ptxas keeps fewer loads together by itself. With more values at once, too few blocks fit a multiprocessor.
+enum { LEAST_TAPS = 16, MOST_LIVE_FOR_TAPS = 112 };
 
 typedef TILE_ARRAY(Val) Vals;
 
 typedef struct Orderer {
   Ir *b;
   TileArena *arena;
+  bool has_taps;
+  Vals path; // Of the search for what a node needs.
   // By node id:
   Vals *needs;  // The values of its own region that a node uses, itself or within its regions.
   int *visited; // How many of those have been placed.
@@ -64,32 +71,62 @@ static int pressure(Orderer *o, const Vals *order) {
   return most;
 }
 
-// Each node that cannot wait comes in its turn, right after those that it needs.
-static Vals on_demand(Orderer *o, const Vals *built) {
-  Vals order = {0}, path = {0};
-  for (int i = 0; i < built->count; i++) {
-    if (!can_wait(built->items[i]))
-      TILE_PUSH(o->arena, &path, built->items[i]);
-    while (path.count) {
-      Val node = path.items[path.count - 1];
-      if (o->visited[node->id] < o->needs[node->id].count) {
-        Val first = maker(o->needs[node->id].items[o->visited[node->id]++]);
-        if (!o->placed[first->id])
-          TILE_PUSH(o->arena, &path, first);
-      } else {
-        o->placed[node->id] = true;
-        TILE_PUSH(o->arena, &order, node);
-        path.count--;
-      }
+// Adds a node to the order, after those that it needs.
+static void place(Orderer *o, Val last, Vals *order) {
+  Vals *path = &o->path;
+  if (!o->placed[last->id])
+    TILE_PUSH(o->arena, path, last);
+  while (path->count) {
+    Val node = path->items[path->count - 1];
+    if (o->visited[node->id] < o->needs[node->id].count) {
+      Val first = maker(o->needs[node->id].items[o->visited[node->id]++]);
+      if (!o->placed[first->id])
+        TILE_PUSH(o->arena, path, first);
+    } else {
+      o->placed[node->id] = true;
+      TILE_PUSH(o->arena, order, node);
+      path->count--;
     }
   }
-  return order;
 }
 
 static void fence(Ir *b, IrRegion *region) {
   b->region = region;
   ir_do(b, TILE_INSTR_SCHEDULE_FENCE, IR_NO_PARAMS, IR_NO_OPERANDS);
   b->region = b->entry;
+}
+
+// The last of the order stands for the terminator.
+static void rebuild(Ir *b, IrRegion *region, const Vals *order, int first_fence, int between_fences) {
+  region->first = region->last = NULL;
+  for (int i = 0; i + 1 < order->count; i++) {
+    order->items[i]->next = NULL;
+    ir_append(region, order->items[i]);
+    if (i + 1 >= first_fence && (i + 1 - first_fence) % between_fences == 0)
+      fence(b, region);
+  }
+}
+
+static bool is_load(Val node) { return node->kind == TILE_OP_INSTR && node->number == TILE_INSTR_LD_GLOBAL; }
+
+// Those of the first stretch that has any.
+static void put_loads_first(Orderer *o, IrRegion *region, const Vals *built) {
+  Vals order = {0};
+  int start = 0, end = 0, loads = 0;
+  for (; end < built->count && !is_load(built->items[end]); end++)
+    start = can_wait(built->items[end]) ? start : end + 1;
+  while (end < built->count && can_wait(built->items[end]))
+    loads += is_load(built->items[end++]);
+  if (loads < LEAST_TAPS)
+    return;
+  for (int i = 0; i < end; i++)
+    if (i < start || is_load(built->items[i]))
+      place(o, built->items[i], &order);
+  int loads_end = order.count;
+  for (int i = 0; i < built->count; i++)
+    place(o, built->items[i], &order);
+  if (pressure(o, &order) <= MOST_LIVE_FOR_TAPS)
+    rebuild(o->b, region, &order, loads_end, order.count);
 }
 
 static int order_region(Orderer *o, IrRegion *region) {
@@ -108,29 +145,30 @@ static int order_region(Orderer *o, IrRegion *region) {
   o->visited[terminator.id] = 0;
   note_uses(o, &terminator, region->yield_count, region->yields);
   TILE_PUSH(o->arena, &built, &terminator);
+  o->placed[terminator.id] = false;
 
   int before = pressure(o, &built);
+  if (o->has_taps && region == o->b->entry && before <= IR_MOST_LIVE)
+    put_loads_first(o, region, &built);
   if (before <= IR_MOST_LIVE)
     return larger(within, before);
   // Waiting can also keep more alive, such as all the terms of a sum that is stored late.
-  Vals order = on_demand(o, &built);
+  Vals order = {0};
+  for (int i = 0; i < built.count; i++)
+    if (!can_wait(built.items[i]))
+      place(o, built.items[i], &order);
   int after = pressure(o, &order);
   if (after > before / 2)
     return larger(within, before);
-  region->first = region->last = NULL;
-  for (int i = 0; i + 1 < order.count; i++) {
-    order.items[i]->next = NULL;
-    ir_append(region, order.items[i]);
-    if ((i + 1) % NODES_BETWEEN_FENCES == 0)
-      fence(o->b, region);
-  }
+  rebuild(o->b, region, &order, NODES_BETWEEN_FENCES, NODES_BETWEEN_FENCES);
   return larger(within, after);
 }
 
-int ir_order(Ir *b) {
+int ir_order(Ir *b, bool has_taps) {
   int count = b->node_count + 1;
   Orderer o = {.b = b,
                .arena = b->arena,
+               .has_taps = has_taps,
                .needs = TILE_NEW(b->arena, Vals, count),
                .visited = TILE_NEW(b->arena, int, count),
                .placed = TILE_NEW(b->arena, bool, count),

@@ -53,6 +53,7 @@ static const Signature signatures[TILE_INSTR_COUNT] = {
     [TILE_INSTR_TMA_LOAD] = {"n", "mrrrr?r?r?r?", ""},
     [TILE_INSTR_TMA_STORE] = {"b?", "mrprr?r?r?r?", ""},
     [TILE_INSTR_TMA_WAIT] = {"n", "", ""},
+    [TILE_INSTR_DESCRIPTOR] = {"nn", "r", "l"},
     [TILE_INSTR_RENEW] = {"", "r*", "r*"},
     [TILE_INSTR_WGMMA_FENCE] = {"", "x*", "x*"},
     [TILE_INSTR_WGMMA] = {"enbbbb3?", "r?r?r?r?ll?x*", "xx*"},

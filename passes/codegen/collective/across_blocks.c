@@ -56,6 +56,8 @@ static void send(Lowering *L, const Combiner *combiner, const Layout *layout, co
   Ir *b = L->b;
   Val own = ir_add(b, box->row, ir_mul_by(b, L->rank, WORD_BYTES));
   int bytes = 0;
+  if (mlirOperationEqual(combiner->op, L->meeting))
+    ir_do(b, TILE_INSTR_CLUSTER_WAIT, IR_NO_PARAMS, IR_NO_OPERANDS);
   sync_touch(L, box->touch, "the blocks of the cluster exchange values again");
   ir_if_begin(b, is_leader(L, layout));
   for (int i = 0; i < combiner->view.count; i++) {

@@ -17,4 +17,13 @@ void lower_print(Lowering *L, MlirOperation op);  // print.c
 // across_blocks.c: arrives at the cluster's barrier, which has to be waited for before the first exchange.
 void open_mailboxes(Lowering *L);
 
+// narrow.c
+typedef struct NarrowTile {
+  MlirOperation widening;
+  Val *words;
+} NarrowTile;
+typedef TILE_ARRAY(NarrowTile) NarrowTiles;
+NarrowTiles keep_narrow(Lowering *L, MlirOperation wait);
+void widen_again(Lowering *L, NarrowTiles kept);
+
 #endif

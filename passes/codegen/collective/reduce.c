@@ -119,6 +119,7 @@ void lower_reduce(Lowering *L, MlirOperation op) {
   r.extent = ir_i32(L->b, piece);
   if (whole)
     r.extent = ir_min(L->b, ir_plus(L->b, ir_mul_by(L->b, L->rank, -piece), whole), r.extent);
+  NarrowTiles narrow = whole ? keep_narrow(L, op) : (NarrowTiles){0};
   r.items = combiner_items(L, &r.combiner, layout);
   for (int reg = 0; r.combiner.commutes && reg < layout->registers; reg++) {
     Val valid = slot_below(L, layout, axis, layout_register_coords(layout, reg).at[axis], r.extent);
@@ -129,6 +130,7 @@ void lower_reduce(Lowering *L, MlirOperation op) {
       reduce_digit(L, &r, position);
   if (whole)
     reduce_blocks(L, &r);
+  widen_again(L, narrow);
   const Layout *collapsed = keep_layout(L->V, layout_collapse(layout, axis));
   for (int i = 0; i < result_count(op); i++) {
     MlirValue result = mlirOperationGetResult(op, i);

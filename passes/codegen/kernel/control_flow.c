@@ -35,17 +35,11 @@ static MlirValue value_at(Values values, int position) {
 }
 
 // Narrow values that make whole words are carried as those, and so stay in them.
-static int carried_words(const Tile *tile) {
-  int per_word = 4 / tile_element_bytes(tile->element), rank = tile->layout->shape.rank;
-  bool packs = per_word > 1 && tile->element != TILE_I1 && rank && layout_run(tile->layout, rank - 1) % per_word == 0;
-  return packs ? tile->layout->registers / per_word : 0;
-}
-
 static Carry gather(Lowering *L, Values values) {
   TILE_ARRAY(Val) all = {0};
   for (int i = 0; i < count_of(values); i++) {
     const Tile *tile = tile_of(L, value_at(values, i));
-    int words = carried_words(tile);
+    int words = whole_words(tile);
     Val *items = words ? TILE_NEW(L->arena, Val, words) : tile->regs;
     if (words)
       ir_pack(L->b, tile->layout->registers, tile->regs, items);
@@ -66,7 +60,7 @@ static void spread(Lowering *L, Carry carry, Values targets) {
       continue;
     }
     Tile *tile = new_tile(L, element_of(value), layout_of(L->V, value));
-    int words = carried_words(tile);
+    int words = whole_words(tile);
     if (words)
       ir_unpack(L->b, carry.values + next, ir_type(tile->element), tile->layout->registers, tile->regs);
     for (int reg = 0; !words && reg < tile->layout->registers; reg++)

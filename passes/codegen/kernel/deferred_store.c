@@ -57,6 +57,16 @@ void lower_send(Lowering *L, MlirOperation op) {
   ir_if_end(b, 0, NULL);
 }
 
+// The block's last instances may all have passed the branch by.
+void send_what_is_left(Lowering *L) {
+  const Deferred *d = L->roles->deferred;
+  if (!d || tile_op_kind(parent_of(d->store.op)) != TILE_OP_SCF_IF)
+    return;
+  ir_if_begin(L->b, ir_and(L->b, d->due, ir_not(L->b, L->roles->more_items)));
+  store_panels(L, &d->store, d->element, kept_registers(L, d), d->corner, d->active);
+  ir_if_end(L->b, 0, NULL);
+}
+
 // Keeps the tile for the next instance to send, and returns whether it will.
 static Val put_off(Lowering *L, Deferred *d, const Val *regs, Val by_tma) {
   Ir *b = L->b;

@@ -107,6 +107,7 @@ void lower_instances(Lowering *L, MlirOperation op) {
     item = balance(L, item, round, takers, own);
   set_ids(L, op, ir_assume(item, 0, items->hi - 1));
   lower_block(L, tile_op_block(op, 0));
+  send_what_is_left(L);
   sync_forget_global(L);
   sync_loop_end(L);
   carry = own_state(L);

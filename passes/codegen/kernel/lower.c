@@ -61,6 +61,7 @@ static void dispatch(Lowering *L, MlirOperation op) {
   case TILE_OP_STAGED_NO_STAGE: define_scalar(L, result_of(op), ir_i32(L->b, -1)); break;
   case TILE_OP_STAGED_ACQUIRE:
   case TILE_OP_STAGED_COPY:
+  case TILE_OP_STAGED_FILL:
   case TILE_OP_STAGED_COMMIT:
   case TILE_OP_STAGED_TAKE:
   case TILE_OP_STAGED_RETAKE:
@@ -70,6 +71,7 @@ static void dispatch(Lowering *L, MlirOperation op) {
   case TILE_OP_STAGED_INSTANCES: lower_instances(L, op); break;
   case TILE_OP_STAGED_TAKE_TURN:
   case TILE_OP_STAGED_PASS_TURN: lower_turn(L, op); break;
+  case TILE_OP_STAGED_HOLD: lower_hold(L, op); break;
   case TILE_OP_STAGED_AHEAD: lower_ahead(L, op); break;
   case TILE_OP_SCF_FOR: lower_for(L, op); break;
   case TILE_OP_SCF_IF: lower_if(L, op); break;
@@ -84,7 +86,7 @@ void lower_op(Lowering *L, MlirOperation op) {
   MlirLocation outer = L->b->location;
   L->b->location = mlirOperationGetLocation(op);
   int bottom = scratch_start_at(L, tile_get_int(op, TILE_KEY_SCRATCH));
-  if (mlirOperationEqual(op, L->meeting))
+  if (mlirOperationEqual(op, L->meeting) && !tile_has(op, TILE_KEY_WHOLE))
     ir_do(L->b, TILE_INSTR_CLUSTER_WAIT, IR_NO_PARAMS, IR_NO_OPERANDS);
   dispatch(L, op);
   scratch_start_at(L, bottom); // A reduction goes on after its combiner's ops.
@@ -100,7 +102,9 @@ void lower_block(Lowering *L, MlirBlock block) {
   MlirOperation end = mlirBlockGetTerminator(block);
   int carried = L->carried.count;
   TILE_FOR_EACH_OP (op, block) {
-    if (!mlirOperationEqual(op, end) && !tile_map_get(&L->postponed, op.ptr))
+    if (L->done_early)
+      L->done_early--;
+    else if (!mlirOperationEqual(op, end) && !tile_map_get(&L->postponed, op.ptr))
       lower_op(L, op);
   }
   L->carried.count = carried;
@@ -160,6 +164,7 @@ bool lower_variant(Variant *V, TileVariant *variant, MlirBlock gpu_module_body) 
   Lowering *L = TILE_NEW(V->arena, Lowering, 1);
   *L = (Lowering){.arena = V->arena,
                   .lower_region = lower_block,
+                  .lower_early = lower_op,
                   .b = TILE_NEW(V->arena, Ir, 1),
                   .V = V,
                   .kernel = V->kernel,
@@ -167,7 +172,8 @@ bool lower_variant(Variant *V, TileVariant *variant, MlirBlock gpu_module_body) 
                   .variant = variant,
                   .threads = V->threads};
   if (!build(L) ||
-      !ir_emit(L->b, (IrFunction){variant->entry, variant->threads, resident_blocks(V, variant)}, gpu_module_body))
+      !ir_emit(L->b, (IrFunction){variant->entry, variant->threads, resident_blocks(V, variant), L->shifted != 0},
+               gpu_module_body))
     return false;
   TileParameter *used = TILE_NEW(L->arena, TileParameter, L->parameters.count);
   variant->parameters = used;

@@ -4,17 +4,19 @@
 // which each consumer warp arrives when it is done. Each side counts its uses modulo twice the stages, and that count
 // is the value of a stage: it gives the buffers, and the phase of their barriers.
 //
-// A ring that the threads fill themselves has a cp.async group for each stage, and a block barrier in each take.
+// A ring that the threads fill themselves has a cp.async group for each stage, and a block barrier in each take. One
+// that goes by turns needs neither.
 #include "passes/analysis/buffers.h"
 #include "passes/codegen/kernel/walk.h"
-#include "passes/codegen/threads/scratch_space.h"
+#include "passes/codegen/threads/shared_access.h"
 
 typedef struct Ring {
   MlirOperation op;
   int stages, stage_bytes, begin, mbarriers;
-  bool has_producer, by_threads, multicast;
+  bool has_producer, by_turns, by_threads, multicast;
   bool read_singly; // By the lanes of a warp, and not only by wgmma.
   Val acquired, taken;
+  TileMap uses; // By the value of a stage.
 } Ring;
 
 static Touch ring_touch(const Ring *ring, bool writes) {
@@ -30,12 +32,13 @@ void lower_ring(Lowering *L, MlirOperation op) {
                  .begin = tile_get_int(op, TILE_KEY_OFFSET),
                  .mbarriers = tile_get_int(op, TILE_KEY_MBARRIERS),
                  .has_producer = ring_has_producer(op),
+                 .by_turns = tile_has(op, TILE_KEY_BY_TURNS),
                  .by_threads = tile_has(op, TILE_KEY_BY_THREADS),
                  .multicast = tile_has(op, TILE_KEY_MULTICAST)};
   tile_map_put(L->arena, &L->rings, result_of(op).ptr, ring);
   carry_along(L, &ring->acquired, ir_i32(L->b, 0));
   carry_along(L, &ring->taken, ir_i32(L->b, 0));
-  if (!ring->has_producer)
+  if (!ring->has_producer && !ring->by_turns)
     sync_touch(L, ring_touch(ring, true), "shared memory is reused");
 }
 
@@ -43,7 +46,7 @@ static int releasing_blocks(const Lowering *L, const Ring *ring) { return ring->
 
 void initialize_mbarriers(Lowering *L, MlirOperation op) {
   const Ring *ring = tile_map_get(&L->rings, result_of(op).ptr);
-  for (int i = 0; i < 2 * ring->stages; i++) {
+  for (int i = 0; i < 2 * ring->stages && ring->has_producer; i++) {
     int arrivals = i >= ring->stages  ? L->threads / WARP_LANES * releasing_blocks(L, ring)
                    : ring->by_threads ? GROUP_WARPS
                                       : 1;
@@ -89,12 +92,20 @@ static Mbarrier mbarrier_of(Lowering *L, const Ring *ring, Val count, bool empty
                     ring->mbarriers + (empty ? ring->stages * MBARRIER_BYTES : 0)};
 }
 
+// A stage that a loop or branch has passed on may have been touched up to then, under another name.
+static StageUse *use_of(Lowering *L, Ring *ring, Val count) {
+  if (!tile_map_get(&ring->uses, count))
+    tile_map_put(L->arena, &ring->uses, count,
+                 tile_arena_copy(L->arena, &(StageUse){&ring->read_singly, count->id}, 1, sizeof(StageUse)));
+  return tile_map_get(&ring->uses, count);
+}
+
 static Resident buffer_of(Lowering *L, Ring *ring, Val count, int buffer) {
   Val stage = ir_add(L->b, shared_base(L), ir_mul_by(L->b, stage_of(L, ring, count), ring->stage_bytes));
-  Touch guarded = ring->has_producer ? (Touch){0} : ring_touch(ring, false);
+  Touch guarded = ring->has_producer || ring->by_turns ? (Touch){0} : ring_touch(ring, false);
   return (Resident){*shared_of_type(L->V, tile_ring_buffer(ring->op, buffer)),
                     ir_plus(L->b, stage, ring->begin + ring_buffer_offset(L->V, ring->op, buffer)), guarded.begin,
-                    guarded.end, &ring->read_singly};
+                    guarded.end, use_of(L, ring, count)};
 }
 
 // Where all the producer's threads run, this leaves what follows to the first.
@@ -159,9 +170,11 @@ static void copy(Lowering *L, MlirOperation op, Ring *ring, Val count) {
 
 static Val lane_of(Lowering *L) { return ir_remu_by(L->b, L->thread, WARP_LANES); }
 
-static void commit(Lowering *L, const Ring *ring, Val count) {
+static void commit(Lowering *L, Ring *ring, Val count) {
   Ir *b = L->b;
-  if (!ring->has_producer) {
+  if (ring->by_turns) {
+    sync_proxies(L, use_of(L, ring, count)->until);
+  } else if (!ring->has_producer) {
     ir_do(b, TILE_INSTR_CP_ASYNC_COMMIT, IR_NO_PARAMS, IR_NO_OPERANDS);
   } else if (ring->by_threads) {
     Mbarrier full = mbarrier_of(L, ring, count, false);
@@ -188,7 +201,7 @@ static void take(Lowering *L, const Ring *ring, Val count) {
 }
 
 // One lane of each warp tells each block that writes to the stage.
-static void release(Lowering *L, const Ring *ring, Val count, bool may_be_none) {
+static void release(Lowering *L, Ring *ring, Val count, bool may_be_none) {
   Ir *b = L->b;
   Mbarrier empty = mbarrier_of(L, ring, count, true);
   Val wanted = ir_less(b, lane_of(L), ir_i32(b, releasing_blocks(L, ring)));
@@ -197,7 +210,7 @@ static void release(Lowering *L, const Ring *ring, Val count, bool may_be_none) 
   // An arrival does not wait for the threads' own reads, and TMA writes through another proxy, which could overtake
   // them.
   if (ring->read_singly) {
-    ir_do(b, TILE_INSTR_FENCE_ASYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
+    sync_proxies(L, use_of(L, ring, count)->until);
     ir_do(b, TILE_INSTR_WARP_SYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
   }
   if (ring->multicast)
@@ -222,9 +235,20 @@ void lower_ring_op(Lowering *L, MlirOperation op) {
     break;
   case TILE_OP_STAGED_COPY: copy(L, op, ring, count); break;
   case TILE_OP_STAGED_COMMIT: commit(L, ring, count); break;
-  case TILE_OP_STAGED_TAKE: take(L, ring, count); break;
+  case TILE_OP_STAGED_FILL:
+    shared_write(L, tile_of(L, operand_of(op, 0)),
+                 (Resident[]){buffer_of(L, ring, count, tile_get_int(op, TILE_KEY_BUFFER))});
+    use_of(L, ring, count)->until = L->b->node_count;
+    break;
+  case TILE_OP_STAGED_TAKE:
+    if (!ring->by_turns)
+      take(L, ring, count);
+    break;
   case TILE_OP_STAGED_RETAKE: wait_until_full(L, ring, count); break;
-  case TILE_OP_STAGED_RELEASE: release(L, ring, count, maker_kind(stage) != TILE_OP_STAGED_TAKE); break;
+  case TILE_OP_STAGED_RELEASE:
+    if (ring->has_producer)
+      release(L, ring, count, maker_kind(stage) != TILE_OP_STAGED_TAKE);
+    break;
   default:
     define(L, result_of(op),
            resident_tile(L, element_of(result_of(op)), buffer_of(L, ring, count, tile_get_int(op, TILE_KEY_BUFFER))));

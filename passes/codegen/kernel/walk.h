@@ -45,5 +45,6 @@ void lower_turn(Lowering *L, MlirOperation op);
 void prepare_deferred(Lowering *L, MlirOperation write);
 void lower_tma_store(Lowering *L, MlirOperation write);
 void lower_send(Lowering *L, MlirOperation op);
+void send_what_is_left(Lowering *L); // At the end of an instance.
 
 #endif

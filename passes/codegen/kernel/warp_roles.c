@@ -14,7 +14,7 @@ void roles_begin(Lowering *L, MlirOperation op) {
   L->roles = TILE_NEW(L->arena, Roles, 1);
   L->roles->op = op;
   variant->threads += GROUP_THREADS;
-  variant->resident = 1;
+  variant->resident = 1 + tile_has(L->V->op, TILE_KEY_PAIRED);
   variant->cluster = max_int(1, tile_get_int(op, TILE_KEY_CLUSTER));
   if (variant->cluster > 1)
     variant->by[tile_get_int(op, TILE_KEY_CLUSTER_AXIS)] *= variant->cluster;

@@ -33,18 +33,42 @@ static int contiguous_axis(const View *view) {
   return axis;
 }
 
-// On the contiguous axis. A sum that wraps is outside either way.
-static Val slot_place(Lowering *L, const TileStagedAccess *access, const Cover *cover, const Layout *layout,
-                      Coords coords) {
+// A sum that wraps is outside either way.
+static Val slot_place(Lowering *L, const TileStagedAccess *access, int axis, const Layout *layout, Coords coords) {
   Ir *b = L->b;
-  const Tile *index = tile_of(L, access->indices[cover->axis]);
-  int own = access->axes[cover->axis], scale = access->scales[cover->axis];
+  const Tile *index = tile_of(L, access->indices[axis]);
+  int own = access->axes[axis], scale = access->scales[axis];
   Val place = ir_resize(b, index->regs[layout_register_at(index->layout, coords)], TILE_I64);
   if (scale != 1)
-    place = tile_start(L, place, ir_i64(b, scale), cover->view->hi[cover->axis]);
+    place = tile_start(L, place, ir_i64(b, scale), view_of(L, access->handle)->hi[axis]);
   if (own < 0)
     return place;
   return ir_plus(b, ir_add(b, place, ir_resize(b, thread_coord(L, layout, own), TILE_I64)), coords.at[own]);
+}
+
+// The start of a slot's row. Each place is a base plus a constant, so that taps which meet in a row have the same
+// values.
+static Vector row_of(Lowering *L, const TileStagedAccess *access, const Cover *cover, const Layout *layout,
+                     Coords coords) {
+  Ir *b = L->b;
+  const View *view = cover->view;
+  Vector row = {.offset = view->offset, .live = ir_bool(b, true)};
+  int64_t steps[TILE_MAX_RANK] = {0};
+  for (int axis = 0; axis < view->rank; axis++) {
+    int own = access->axes[axis];
+    if (axis == cover->axis)
+      continue;
+    Val base = ir_split_multiple(b, slot_place(L, access, axis, layout, coords), 1, &steps[axis]);
+    Val place = ir_plus(b, base, steps[axis]), inside = ir_compare(b, TILE_CMPI_ULT, place, view->hi[axis]);
+    row.live = ir_and(b, row.live,
+                      ir_is(view->lo[axis], 0) ? inside : ir_and(b, inside, ir_at_most(b, view->lo[axis], place)));
+    if (own >= 0)
+      row.live = ir_and(b, row.live, slot_below(L, layout, own, coords.at[own], ir_i32(b, layout->shape.extents[own])));
+    row.offset = ir_add(b, row.offset, ir_mul(b, ir_resize(b, base, L->offset_type), view->strides[axis]));
+  }
+  for (int axis = 0; axis < view->rank; axis++)
+    row.offset = ir_add(b, row.offset, ir_mul_by(b, view->strides[axis], steps[axis]));
+  return row;
 }
 
 static int vector_number(Cover *cover, Vector vector) {
@@ -57,23 +81,24 @@ static int vector_number(Cover *cover, Vector vector) {
 }
 
 // False if it takes more than `most` vectors.
-static bool find_cover(Lowering *L, const TileStagedAccess *access, const Window *rest, const Layout *layout, int most,
-                       Cover *cover) {
+static bool find_cover(Lowering *L, const TileStagedAccess *access, const Layout *layout, int most, Cover *cover) {
   Ir *b = L->b;
   cover->count = 0;
   for (int reg = 0; reg < layout->registers && cover->count <= most; reg++) {
     Coords coords = layout_register_coords(layout, reg);
     int64_t along, fixed;
-    Val whole = slot_place(L, access, cover, layout, coords), place = ir_split_multiple(b, whole, cover->width, &along);
+    Val whole = slot_place(L, access, cover->axis, layout, coords),
+        place = ir_split_multiple(b, whole, cover->width, &along);
     if (!place)
       place = ir_split_multiple(b, whole, 1, &along);
-    Val offset = ir_add(b, window_offset(L, rest, layout, coords), ir_resize(b, place, L->offset_type));
+    Vector row = row_of(L, access, cover, layout, coords);
+    Val offset = ir_add(b, row.offset, ir_resize(b, place, L->offset_type));
     offset = ir_split_multiple(b, offset, cover->width, &fixed);
     if (!offset)
       return false;
     int lane = (int)(((uint64_t)fixed + (uint64_t)along) & (uint64_t)(cover->width - 1));
-    Vector vector = {ir_plus(b, ir_plus(b, ir_plus(b, offset, fixed), along), -lane),
-                     window_live(L, rest, layout, coords, 1), ir_plus(b, ir_plus(b, place, along), -lane)};
+    Vector vector = {ir_plus(b, ir_plus(b, ir_plus(b, offset, fixed), along), -lane), row.live,
+                     ir_plus(b, ir_plus(b, place, along), -lane)};
     cover->picks[reg] = vector_number(cover, vector) * cover->width + lane;
   }
   return cover->count <= most;
@@ -164,11 +189,10 @@ Tile *covering_load(Lowering *L, const TileStagedAccess *access, const Window *w
   bool shares = direct > 1 && !access->mask.ptr && L->shifted >> view->argument & 1;
   if (direct >= widest && !shares)
     return NULL;
-  Window rest = window_without_axis(L, access, cover.axis, layout);
   cover.vectors = TILE_NEW(L->arena, Vector, layout->registers);
   cover.picks = TILE_NEW(L->arena, int, layout->registers);
   for (cover.width = widest; cover.width >= (shares ? direct : 2 * direct); cover.width /= 2) {
-    if (!find_cover(L, access, &rest, layout, layout->registers / direct - !shares, &cover))
+    if (!find_cover(L, access, layout, layout->registers / direct - !shares, &cover))
       continue;
     explain_access(L, "load", view, cover.width, "each thread takes the aligned vectors around its elements");
     return load_cover(L, &cover, access, layout);

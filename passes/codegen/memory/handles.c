@@ -235,13 +235,11 @@ static Window empty_window(Lowering *L, const View *view, Shape shape) {
   return window;
 }
 
-static Window placed_window(Lowering *L, const TileStagedAccess *access, int left_out) {
+Window window_of(Lowering *L, const TileStagedAccess *access) {
   const View *view = view_of(L, access->handle);
   Window window = empty_window(L, view, shape_of_type(access->type));
   for (int axis = 0; axis < view->rank; axis++) {
     int own = window.axes[axis] = access->axes[axis];
-    if (axis == left_out)
-      continue;
     if (is_tile(access->indices[axis]))
       window.tables[window.table_count++] = (Table){axis, own, tile_of(L, access->indices[axis])};
     else
@@ -262,16 +260,6 @@ static Window placed_window(Lowering *L, const TileStagedAccess *access, int lef
   }
   window.indexed = tile_access_is_indexed(access);
   window.on_grid &= !window.indexed;
-  return window;
-}
-
-Window window_of(Lowering *L, const TileStagedAccess *access) { return placed_window(L, access, -1); }
-
-Window window_without_axis(Lowering *L, const TileStagedAccess *access, int axis, const Layout *layout) {
-  Window window = placed_window(L, access, axis);
-  for (int own = 0; own < window.shape.rank; own++)
-    if (tile_access_follower(access, own) < 0 || own == access->axes[axis])
-      window.hi[own] = ir_i32(L->b, layout_cover(layout, own));
   return window;
 }
 

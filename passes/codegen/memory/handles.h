@@ -65,8 +65,6 @@ int64_t instance_run_length(Lowering *L, Val start);
 // The first element of tile `index`. One out of range starts at or past `hi`.
 Val tile_start(Lowering *L, Val index, Val extent, Val hi);
 Window window_of(Lowering *L, const TileStagedAccess *access);
-// The access as if it were at 0 on one axis of its handle. Slots past the tile's end on what moved with that are live.
-Window window_without_axis(Lowering *L, const TileStagedAccess *access, int axis, const Layout *layout);
 Window window_of_flat(Lowering *L, MlirValue handle, Val position);
 
 // window.c

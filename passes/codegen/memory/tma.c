@@ -15,6 +15,11 @@ static Shape box_of(MlirOperation op) {
   return box;
 }
 
+static int step_on(MlirOperation op, int axis) {
+  int steps[TILE_MAX_RANK];
+  return tile_get_ints(op, TILE_KEY_STEPS, TILE_MAX_RANK, steps) ? steps[axis] : 1;
+}
+
 // A box lands with its first dimension contiguous and the others in order, which has to be that of the tile's axes.
 static const Map *map_of(Lowering *L, MlirOperation op) {
   Map *made = tile_map_get(&L->maps, op.ptr);
@@ -33,6 +38,8 @@ static const Map *map_of(Lowering *L, MlirOperation op) {
         map->axes[map->rank++] = axis;
   for (int i = 0; i < TILE_MAX_MAP_RANK; i++)
     map->box[i] = i < map->rank && access.axes[map->axes[i]] >= 0 ? box.extents[access.axes[map->axes[i]]] : 1;
+  for (int i = 0; i < map->rank; i++)
+    map->gaps[i] = step_on(op, map->axes[i]) - 1;
   const SharedLayout *shared = shared_of_type(L->V, access.type);
   map->swizzle_bytes = shared && !shared->panel_extent ? 0 : map->box[0] * element_bytes_of(access.type);
   TileParameter parameter = {.kind = TILE_PARAMETER_TENSOR_MAP, .index = L->tensor_maps.count};
@@ -50,7 +57,8 @@ int box_coordinates(Lowering *L, MlirOperation op, const Val *corner, const Val 
   for (int i = 0; i < map->rank; i++) {
     int own = access.axes[map->axes[i]];
     coordinates[i] = ir_resize(L->b, corner[map->axes[i]], TILE_I32);
-    coordinates[i] = own < 0 ? coordinates[i] : ir_add(L->b, coordinates[i], within[own]);
+    coordinates[i] =
+        own < 0 ? coordinates[i] : ir_add(L->b, coordinates[i], ir_mul_by(L->b, within[own], 1 + map->gaps[i]));
   }
   return map->rank;
 }
@@ -106,6 +114,11 @@ void copy_by_tma(Lowering *L, MlirOperation op, const Window *window, const Resi
     corner[axis] = window->view == whole_tensor(L, window) && (is_aligned || axis != unit)
                        ? window->starts[axis]
                        : ir_select(b, is_live_on(L, window, axis), corner_on(L, window, axis), ir_i32(b, NOWHERE));
+  // The window takes a tile to end sooner than one with steps does.
+  for (int axis = 0; axis < window->view->rank; axis++)
+    if (step_on(op, axis) > 1)
+      corner[axis] = ir_max(b, ir_min(b, scalar_of(L, tile_access_of(op).indices[axis]), window->view->hi[axis]),
+                            ir_i64(b, NOWHERE));
   for (int first = 0; first < shape_count(&shared->shape) / shape_count(&box); first += sharers) {
     Val number = sharers > 1 ? ir_plus(b, rank, first) : ir_i32(b, first), within[TILE_MAX_RANK],
         address = buffer->address;

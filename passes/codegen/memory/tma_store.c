@@ -60,6 +60,29 @@ static int count_buffers(const TmaStore *store, TileElement element) {
   return store->buffers * STORE_BUFFER_BYTES / (WARP_ROWS * store->columns * tile_element_bytes(element));
 }
 
+// The swizzle puts a lane's pair of words in the same banks as its neighbour's in the next row. So odd rows write their
+// halves in the other order.
+static void write_words(Lowering *L, const Tile *panel, const Resident *buffer) {
+  Ir *b = L->b;
+  int half = panel->layout->shape.extents[1] / 2;
+  Val odd = ir_mask(b, thread_coord(L, panel->layout, 0), 1);
+  for (int reg = 0; reg < panel->layout->registers; reg++) {
+    Coords own = layout_register_coords(panel->layout, reg), other = own;
+    if (own.at[1] % 2)
+      continue;
+    other.at[1] ^= half;
+    Val values[2];
+    for (int i = 0; i < 2; i++)
+      values[i] =
+          ir_select(b, ir_equals(b, odd, 0), panel->regs[layout_register_after(panel->layout, reg, 1, i)],
+                    panel->regs[layout_register_after(panel->layout, layout_register_at(panel->layout, other), 1, i)]);
+    int offset;
+    Val address = shared_address(L, buffer, panel->layout, own, &offset);
+    shared_store(L, ir_xor(b, address, ir_mul_by(b, odd, half * buffer->layout.element_bytes)), offset,
+                 ir_bool(b, true), 2, values);
+  }
+}
+
 static Val fill_buffer(Lowering *L, const TmaStore *store, int turn, const Tile *panel) {
   Ir *b = L->b;
   int bytes = tile_element_bytes(panel->element), panel_bytes = store->columns * bytes;
@@ -73,7 +96,7 @@ static Val fill_buffer(Lowering *L, const TmaStore *store, int turn, const Tile 
                      .address = ir_plus(b, own, store->begin + turn % buffers * WARP_ROWS * panel_bytes)};
   Val thread = L->thread;
   L->thread = ir_remu_by(b, thread, WARP_LANES);
-  shared_write(L, panel, &buffer);
+  (bytes == 4 && panel_bytes == STORE_BUFFER_BYTES / WARP_ROWS ? write_words : shared_write)(L, panel, &buffer);
   L->thread = thread;
   return buffer.address;
 }

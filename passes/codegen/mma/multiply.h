@@ -7,6 +7,7 @@
 
 void lower_product(Lowering *L, MlirOperation op);
 void lower_await(Lowering *L, MlirOperation op); // product_wgmma.c
+void lower_hold(Lowering *L, MlirOperation op);
 void lower_pin(Lowering *L, MlirOperation op);
 
 // Each adds the product to `sums`, which are as the hardware holds them.

@@ -19,14 +19,15 @@ static Val descriptor(Lowering *L, const Resident *buffer, int depth_axis, Val g
   coords.at[depth_axis] = depth;
   Val moved = transposed ? ir_mul_by(b, ir_divu_by(b, group_start, layout->panel_extent), layout->panel_stride)
                          : ir_mul_by(b, group_start, panel_bytes);
+  if (transposed && ir_multiple(group_start, layout->panel_extent) < layout->panel_extent)
+    moved = ir_add(b, moved, ir_mul_by(b, ir_remu_by(b, group_start, layout->panel_extent), layout->element_bytes));
   Val address = ir_shr_by(b, ir_mask(b, ir_add(b, buffer->address, moved), 0x3ffff), 4);
   int leading = transposed ? layout->panel_stride / 16 : 1, swizzle = panel_bytes == 128  ? 1
                                                                       : panel_bytes == 64 ? 2
                                                                                           : 3;
-  Val words[2] = {ir_plus(b, address, shared_linear_offset(layout, coords) / 16 + (leading << 16)),
-                  ir_i32(b, 8 * panel_bytes / 16 + ((int64_t)swizzle << 30))};
-  ir_unpack(b, words, TILE_I64, 1, words);
-  return words[0];
+  IrParams params = IR_PARAMS(shared_linear_offset(layout, coords) / 16 + (leading << 16),
+                              (int32_t)(8 * panel_bytes / 16 + ((uint32_t)swizzle << 30)));
+  return *ir_instr(b, TILE_INSTR_DESCRIPTOR, params, IR_LIST(address), 1, TILE_I64);
 }
 
 static int step_depth(const Product *product) { return MMA_DEPTH_BYTES / tile_element_bytes(product->element); }
@@ -142,9 +143,32 @@ static void issue(Lowering *L, const Product *product, Block block, Val *sums, b
   ir_do(b, TILE_INSTR_WGMMA_COMMIT, IR_NO_PARAMS, IR_NO_OPERANDS);
 }
 
+static bool can_run_beside(const Lowering *L, MlirOperation op, MlirOperation product) {
+  TileOpKind kind = tile_op_kind(op);
+  for (int i = 0; op.ptr && i < operand_count(op); i++)
+    if (mlirValueEqual(operand_of(op, i), result_of(product)))
+      return false;
+  return !tile_map_get(&L->postponed, op.ptr) &&
+         (kind == TILE_OP_STAGED_TAKE || kind == TILE_OP_STAGED_BUFFER || kind == TILE_OP_RESHAPE ||
+          is_recomputable(op)) &&
+         (kind != TILE_OP_STAGED_RELAYOUT || is_shared(operand_of(op, 0)));
+}
+
+// The schedule puts the next trip's wait for its stage, and the fetching of its scales, right after the product.
+static void run_next_ops(Lowering *L, MlirOperation product) {
+  int count = 0;
+  for (MlirOperation op = product; (op = mlirOperationGetNextInBlock(op)).ptr && can_run_beside(L, op, product);
+       count++)
+    L->lower_early(L, op);
+  L->done_early = count;
+}
+
 static void add_block(Lowering *L, const Product *product, Block block, Tile *sums) {
   Val *partial = TILE_NEW(L->arena, Val, product->layout->registers), landed[MOST_COLUMNS / 2];
   issue(L, product, block, partial, true, false);
+  if (block.end_depth == product->k && block.first_row + pass_rows(product) >= product->m &&
+      block.first_column + block.columns == product->n / product->warps.columns)
+    run_next_ops(L, product->op);
   for (int i = 0; i < block.columns / 2; i++)
     landed[i] = partial[sum_register(product, block.first_row, block.first_column, i)];
   pass_through(L, TILE_INSTR_WGMMA_WAIT, IR_PARAMS(0), block.columns / 2, landed);
@@ -231,6 +255,16 @@ static void pass_tiles(Lowering *L, MlirOperation op, TileInstr instr, IrParams 
       tile->regs[reg] = all.items[next++];
     define(L, result_at(op, i), tile);
   }
+}
+
+// The builder shares equal values, so a product will find its words made.
+void lower_hold(Lowering *L, MlirOperation op) {
+  for (int i = 0; i < operand_count(op); i++) {
+    const Tile *tile = tile_of(L, operand_of(op, i));
+    if (whole_words(tile))
+      ir_pack(L->b, tile->layout->registers, tile->regs, TILE_NEW(L->arena, Val, tile->layout->registers));
+  }
+  ir_do(L->b, TILE_INSTR_SCHEDULE_FENCE, IR_NO_PARAMS, IR_NO_OPERANDS);
 }
 
 void lower_pin(Lowering *L, MlirOperation op) { pass_tiles(L, op, TILE_INSTR_WGMMA_FENCE, IR_NO_PARAMS); }

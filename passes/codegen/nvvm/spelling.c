@@ -221,6 +221,9 @@ void ptx_spell(Ptx *p) {
       SAY("prmt.b32 $%d, $%d, now, 0x3210; ", i, in(p, i));
     SAY("}");
     break;
+  case TILE_INSTR_DESCRIPTOR:
+    SAY("{ .reg .b32 lo; add.s32 lo, $%d, %d; mov.b64 $0, {lo, %d}; }", in(p, 0), (int)param[0], (int)param[1]);
+    break;
   case TILE_INSTR_WGMMA_FENCE:
     SAY("wgmma.fence.sync.aligned;");
     tie_from(p, 0);

@@ -9,11 +9,17 @@
 #include "passes/codegen/builder/ir.h"
 
 // A tile that lies in shared memory.
+// How the threads themselves have touched a ring's stage.
+typedef struct StageUse {
+  bool *is_read; // Any of the ring's stages.
+  int until;     // The builder's count of nodes after the last access.
+} StageUse;
+
 typedef struct Resident {
   SharedLayout layout;
   Val address;
-  int begin, end;    // The bytes that block barriers guard; none in a ring that mbarriers do.
-  bool *read_singly; // If not null, it is set when threads read the tile for themselves.
+  int begin, end; // The bytes that block barriers guard; none in a ring that mbarriers do.
+  StageUse *use;  // Null unless it lies in a ring.
 } Resident;
 
 typedef struct Tile {
@@ -31,9 +37,11 @@ typedef struct Lowering {
   const TileContract *contract;
   TileVariant *variant;
   bool has_products;
-  uint64_t shifted;                                   // A bit for each argument whose reads may share vectors.
-  jmp_buf *give_up;                                   // Where to go after a refusal in the middle of the walk.
-  void (*lower_region)(struct Lowering *, MlirBlock); // The walk, for a combiner.
+  uint64_t shifted;                                      // A bit for each argument whose reads may share vectors.
+  jmp_buf *give_up;                                      // Where to go after a refusal in the middle of the walk.
+  void (*lower_region)(struct Lowering *, MlirBlock);    // The walk, for a combiner.
+  void (*lower_early)(struct Lowering *, MlirOperation); // The same for an op that a product runs while it waits.
+  int done_early;                                        // How many of the next ops it has run so.
 
   struct Roles *roles;         // Null unless the block has a producer and consumers.
   struct Coalescer *coalescer; // Null unless it is a `threads` kernel.
@@ -65,6 +73,7 @@ void explain(Lowering *L, const char *format, ...) TILE_PRINTF(2);
 Tile *new_tile(Lowering *L, TileElement element, const Layout *layout);
 Tile *resident_tile(Lowering *L, TileElement element, Resident resident);
 
+int whole_words(const Tile *tile); // That its registers fill, if they are narrow neighbours; or else 0.
 void define(Lowering *L, MlirValue value, Tile *tile);
 void define_scalar(Lowering *L, MlirValue value, Val x); // Or a stage of a ring, which is an i32.
 Tile *tile_of(Lowering *L, MlirValue value);

@@ -116,8 +116,6 @@ Tile *shared_read(Lowering *L, const Resident *buffer, TileElement element, cons
   SharedLayout rest = buffer->layout;
   if (buffer->end)
     sync_note(L, resident_touch(buffer, false));
-  if (buffer->read_singly)
-    *buffer->read_singly = true;
   for (int axis = 0; axis < layout->shape.rank; axis++)
     rest.shape.extents[axis] -= origin.at[axis];
   SharedAccess access = shared_access(&rest, layout, MAX_VECTOR, true);
@@ -138,6 +136,10 @@ Tile *shared_read(Lowering *L, const Resident *buffer, TileElement element, cons
     }
     for (int i = 0; i < count; i++)
       tile->regs[regs[i]] = values[i];
+  }
+  if (buffer->use) {
+    *buffer->use->is_read = true;
+    buffer->use->until = L->b->node_count;
   }
   return tile;
 }

@@ -22,6 +22,12 @@ Tile *resident_tile(Lowering *L, TileElement element, Resident resident) {
   return tile;
 }
 
+int whole_words(const Tile *tile) {
+  int per_word = 4 / tile_element_bytes(tile->element), rank = tile->layout->shape.rank;
+  bool packs = per_word > 1 && tile->element != TILE_I1 && rank && layout_run(tile->layout, rank - 1) % per_word == 0;
+  return packs ? tile->layout->registers / per_word : 0;
+}
+
 void define(Lowering *L, MlirValue value, Tile *tile) { tile_map_put(L->arena, &L->tiles, value.ptr, tile); }
 Tile *tile_of(Lowering *L, MlirValue value) { return tile_map_get(&L->tiles, value.ptr); }
 

@@ -83,6 +83,13 @@ void sync_note(Lowering *L, Touch touch) {
     sync->loops.items[i].head = with(L, sync->loops.items[i].head, touch);
 }
 
+void sync_proxies(Lowering *L, int until) {
+  for (Val node = L->b->region->first; node; node = node->next)
+    if (node->kind == TILE_OP_INSTR && node->number == TILE_INSTR_FENCE_ASYNC && node->id >= until)
+      return;
+  ir_do(L->b, TILE_INSTR_FENCE_ASYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
+}
+
 void sync_join(Lowering *L, SyncState other) {
   SyncState *state = &L->sync->state;
   for (const TouchList *item = other.pending; item; item = item->next)

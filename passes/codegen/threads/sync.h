@@ -41,6 +41,10 @@ void sync_with_last_trip(Lowering *L, const char *reason);
 // Records an access that is ordered after the earlier ones by other means.
 void sync_note(Lowering *L, Touch touch);
 
+// Orders the thread's own accesses to shared memory, up to this count of the builder's nodes, before later ones by
+// wgmma and TMA. A fence that the region has had since then will do.
+void sync_proxies(Lowering *L, int until);
+
 SyncState sync_state(const Lowering *L);
 void sync_restore(Lowering *L, SyncState state);
 // Control may also have come from where `other` was taken.
