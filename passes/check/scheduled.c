@@ -22,18 +22,24 @@ static bool check_ring(Variant *V, MlirOperation op) {
   return valid || tile_op_error(op, "needs tiles in shared memory as its buffers, and a block to hold them");
 }
 
+static bool is_on_its_side(MlirOperation op, TileOpKind kind, MlirOperation ring) {
+  if (tile_has(ring, TILE_KEY_BY_TURNS))
+    return is_in_role(op, true) && kind != TILE_OP_STAGED_RETAKE && kind != TILE_OP_STAGED_COPY &&
+           !enclosing(ring, TILE_OP_STAGED_ROLES).ptr;
+  if (kind == TILE_OP_STAGED_FILL)
+    return false;
+  if (ring_has_producer(ring))
+    return is_in_role(op,
+                      kind != TILE_OP_STAGED_ACQUIRE && kind != TILE_OP_STAGED_COPY && kind != TILE_OP_STAGED_COMMIT);
+  return !enclosing(op, TILE_OP_STAGED_ROLES).ptr && kind != TILE_OP_STAGED_RELEASE && kind != TILE_OP_STAGED_RETAKE;
+}
+
 static bool check_ring_use(MlirOperation op, TileOpKind kind) {
   bool advances = kind == TILE_OP_STAGED_ACQUIRE || kind == TILE_OP_STAGED_TAKE;
   MlirOperation ring = tile_defining_op(operand_of(op, advances ? 0 : operand_count(op) - 2));
   if (tile_op_kind(ring) != TILE_OP_STAGED_RING)
     return tile_op_error(op, "needs the result of a tile_gpu.ring");
-  MlirOperation roles = enclosing(op, TILE_OP_STAGED_ROLES);
-  bool fills = kind == TILE_OP_STAGED_ACQUIRE || kind == TILE_OP_STAGED_COPY || kind == TILE_OP_STAGED_COMMIT;
-  if (tile_has(ring, TILE_KEY_BY_TURNS) ? !is_in_role(op, true) || kind == TILE_OP_STAGED_RETAKE ||
-                                              kind == TILE_OP_STAGED_COPY || enclosing(ring, TILE_OP_STAGED_ROLES).ptr
-      : kind == TILE_OP_STAGED_FILL     ? true
-      : ring_has_producer(ring)         ? !is_in_role(op, !fills)
-                                        : roles.ptr || kind == TILE_OP_STAGED_RELEASE || kind == TILE_OP_STAGED_RETAKE)
+  if (!is_on_its_side(op, kind, ring))
     return tile_op_error(op, "is not in the role that this side of its ring belongs to");
   int buffer = tile_get_int(op, TILE_KEY_BUFFER);
   if (tile_has(op, TILE_KEY_BUFFER) &&

@@ -6,8 +6,9 @@
 #include "passes/from_linalg/decompose.h"
 #include "passes/from_linalg/passes.h"
 #include "passes/from_linalg/policy.h"
+#include "passes/target/target.h"
 
-enum { VECTOR_BYTES = 16, LEAST_CHANNELS = 16 };
+enum { LEAST_CHANNELS = 16 };
 
 // How a tensor's elements lie in memory, or those that it is a move of.
 typedef struct Layout {

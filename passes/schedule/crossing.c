@@ -184,14 +184,16 @@ static void make_trip(void *context, const TileMaker *at, MlirValue variable, Ml
   values[result_count(c->loop)] = variable;
 }
 
-// An empty turn stands for the next trip's first.
+// An empty turn stands for the next trip's first. Only products go within a turn, as a barrier there would never open.
 static void finish(void *context, const TileMaker *at, MlirValue *values) {
   const Crossing *c = context;
   TileMap earlier = map_for(c, values[result_count(c->loop)], values);
-  tile_make_effect(at, TILE_OP_STAGED_TAKE_TURN, TILE_NO_VALUES);
-  tile_make_effect(at, TILE_OP_STAGED_PASS_TURN, TILE_NO_VALUES);
-  tile_make_effect(at, TILE_OP_STAGED_TAKE_TURN, TILE_NO_VALUES);
   TILE_FOR_EACH_OP (op, loop_body(c->loop)) {
+    if (has(&c->late, op) && tile_op_kind(op) == TILE_OP_STAGED_TAKE) {
+      tile_make_effect(at, TILE_OP_STAGED_TAKE_TURN, TILE_NO_VALUES);
+      tile_make_effect(at, TILE_OP_STAGED_PASS_TURN, TILE_NO_VALUES);
+      tile_make_effect(at, TILE_OP_STAGED_TAKE_TURN, TILE_NO_VALUES);
+    }
     if (has(&c->late, op) || has(&c->remade, op))
       tile_clone(c->V->arena, at, op, &earlier);
     if (mlirOperationEqual(op, c->last_start))

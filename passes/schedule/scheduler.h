@@ -76,6 +76,13 @@ void set_stage(MlirOperation copy_or_buffer, MlirValue stage);
 // lookahead.c
 void pipeline_loops(Variant *V);
 
+// room.c
+typedef struct Room {
+  Streams streams; // Those that fit, each with its stages. If there are none, nothing has been changed.
+  int store_buffers, crossing_bytes;
+} Room;
+Room deal_room(Variant *V, Streams all);
+
 // roles.c: false, with nothing changed, if the kernel has no stream.
 bool split_roles(Variant *V);
 

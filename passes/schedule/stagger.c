@@ -132,6 +132,7 @@ static Phase phase_of(const Stagger *s, MlirOperation op, bool fetches_early) {
   return fetches_early && is_fetch ? PREPARE : MATH;
 }
 
+// An op goes by its users, so those come first. A start may still stand before the row that it now begins with.
 static void place(const Stagger *s, bool fetches_early) {
   for (int starts = 1; starts >= 0; starts--)
     for (int i = s->ops.count - 1; i >= 0; i--)

@@ -21,7 +21,7 @@ void lower_prefetch(Lowering *L, MlirOperation read);
 // rings.c
 void lower_ring(Lowering *L, MlirOperation op);
 void initialize_mbarriers(Lowering *L, MlirOperation op);
-void lower_ring_op(Lowering *L, MlirOperation op); // acquire, copy, commit, take, retake, buffer and release
+void lower_ring_op(Lowering *L, MlirOperation op); // acquire, copy, fill, commit, take, retake, buffer and release
 
 // warp_roles.c
 
