@@ -185,7 +185,6 @@ tile.kernel @csr_matvec_even<BZ = 1024, ROWS = 128>(%starts: !Starts, %tops: !ti
   %i = tile.id 0
   %my_columns = tile.load %columns[%i] : !Columns -> !RunPlaces
   %a = tile.load %values[%i] : !Values -> !Run
-  %b = tile.gather %x[%my_columns] : !X, !RunPlaces -> !Run
 
   %i32 = arith.index_cast %i : index to i32
   %first = arith.muli %i32, %bz : i32
@@ -203,6 +202,7 @@ tile.kernel @csr_matvec_even<BZ = 1024, ROWS = 128>(%starts: !Starts, %tops: !ti
   %places = arith.addi %firsts, %along : !RunPlaces
   %rows = tile.call @row_of(%starts, %places, %top, %count) : (!Starts, !RunPlaces, i32, i32) -> !RunPlaces
 
+  %b = tile.gather %x[%my_columns] : !X, !RunPlaces -> !Run
   %products = arith.mulf %a, %b : !Run
   %same_rows, %sums = tile.scan %rows, %products dim 0 : !RunPlaces, !Run {
   ^bb0(%earlier_row: i32, %earlier: f32, %row: i32, %later: f32):

@@ -35,14 +35,12 @@ def csr_find_runs(starts: Array, tops: Array, y: Array, BZ: Constant[int] = 1024
 def csr_matvec_even(
     starts: Array, tops: Array, columns: Array, values: Array, x: Array, y: Array, BZ: Constant[int] = 1024
 ) -> None:
-    """Grid: Z / BZ. It adds to y. A fused multiply-add would hold both factors in registers during the search."""
+    """Grid: Z / BZ. It adds to y."""
     at, a = ct.load(columns, ct.bid(0), BZ), ct.load(values, ct.bid(0), BZ)
-    factors = a, ct.gather(x, at)
     first, top = ct.bid(0) * BZ, ct.load(tops, ct.bid(0), ())
     places, bottom = first + ct.arange(BZ, dtype=i32), ct.gather(tops, ct.bid(0) + 1, padding_value=y.shape[0] - 1)
     rows = search(starts, places, top, bottom - top + 1)
-    products = ct.mul(*factors, rounding_mode=ct.RoundingMode.RN)
-    _, sums = ct.scan((rows, products), 0, lambda r, a, s, b: (s, ct.where(r == s, a + b, b)), (0, 0))
+    _, sums = ct.scan((rows, a * ct.gather(x, at)), 0, lambda r, a, s, b: (s, ct.where(r == s, a + b, b)), (0, 0))
     for row in range(top, bottom + 1, 128):
         some = row + ct.arange(128, dtype=i32)
         stops = ct.minimum(ct.gather(starts, some + 1), first + BZ)

@@ -68,16 +68,16 @@ static int own_bytes(const Streams *streams, const Stream *stream) {
   return stream->leader == stream - streams->items ? stream_bytes(stream) : 0;
 }
 
-// The streams that repeat most get as many stages as fit. One outside all loops has a single stage, which the next
-// instance's copy takes over as soon as this instance is done with it. Returns the room that is left, or -1.
+// The streams that repeat most get as many stages as fit. One outside all loops has a single stage unless it is early,
+// and the next instance's copy then waits until this instance is done with it. Returns the room that is left, or -1.
 static int deal_stages(Variant *V, Streams *streams, int room, bool final) {
   int each = 0;
   find_leaders(V, streams);
   FOR_STREAMS (stream, streams) {
-    stream->stages = stream->late_stages             ? stream->late_stages
-                     : !is_outer(V, streams, stream) ? 0
-                     : repeats(V, stream->read)      ? OUTER_STAGES
-                                                     : 1;
+    stream->stages = stream->late_stages                         ? stream->late_stages
+                     : !is_outer(V, streams, stream)             ? 0
+                     : stream->early || repeats(V, stream->read) ? OUTER_STAGES
+                                                                 : 1;
     room -= stream->stages * stream_bytes(stream);
     each += stream->stages ? 0 : own_bytes(streams, stream);
   }
@@ -131,6 +131,28 @@ static void add_late_streams(Variant *V, Streams *streams, Streams late, int res
   }
 }
 
+static int most_stages(const Streams *streams) {
+  int most = 0;
+  FOR_STREAMS (stream, streams)
+    most = max_int(most, stream->late_stages || stream->early ? 0 : stream->stages);
+  return most;
+}
+
+// While the producer waits to fill a single stage, it cannot start on the next instance's loop either. A second stage
+// is worth those that the loop has beyond enough for a multiprocessor, and the stores' buffers beyond `reserved`.
+static void try_early_streams(Variant *V, Streams *streams, int reserved) {
+  int room = room_for(V, streams) - reserved;
+  if (deal_stages(V, streams, room, false) < 0)
+    return;
+  int enough = tile_has(V->op, TILE_KEY_PAIRED) ? ENOUGH_STAGES / 2 : ENOUGH_STAGES;
+  int wanted = min_int(most_stages(streams), V->kernel.stages ? V->kernel.stages : enough);
+  FOR_STREAMS (stream, streams)
+    stream->early = !stream->late_stages && !repeats(V, stream->read) && is_outer(V, streams, stream);
+  if (deal_stages(V, streams, room, false) < 0 || most_stages(streams) < wanted)
+    FOR_STREAMS (stream, streams)
+      stream->early = false;
+}
+
 // A pair of blocks has to leave each its streams, the stages that the kernel asks for, and a buffer for its stores.
 static void try_pairs(Variant *V, Streams *streams) {
   tile_set_flag(V->op, TILE_KEY_PAIRED, gains_by_pairs(V, streams));
@@ -160,6 +182,7 @@ Room deal_room(Variant *V, Streams all) {
   int second_buffers = stores_twice_a_trip(V) && store_bytes <= spare - crossing ? store_bytes : 0;
   int reserved = store_bytes + crossing + second_buffers;
   add_late_streams(V, &streams, late, reserved);
+  try_early_streams(V, &streams, reserved);
   int left = deal_stages(V, &streams, room_for(V, &streams) - reserved, true) + second_buffers;
   int buffers = left >= 3 * store_bytes ? MOST_STORE_BUFFERS : left >= store_bytes ? 2 : 1;
   return (Room){streams, store_bytes ? buffers : 0, crossing};

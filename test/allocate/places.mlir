@@ -37,7 +37,7 @@ tile.kernel @twice(%x: !In, %trips: index, %y: !tile.out<[M], i32>) grid [M] att
 // All that the roles use lives throughout: the rings, the buffers of the stores, and last the mbarriers.
 // RUN: tile-opt %root/test/check/Inputs/two_products.mlir --tile-normalize --tile-allocate | \
 // RUN:   sed -n '/variant ".*_v0"/,/^  }/p' | FileCheck %s --check-prefix=ROLES
-// ROLES:      ring 1 x {{.*}} {mbarriers = 106496 : i64, offset = 0 :
-// ROLES-NEXT: ring 8 x {{.*}} {mbarriers = 106512 : i64, {{.*}}offset = 8192 :
-// ROLES-NEXT: ring 8 x {{.*}} {mbarriers = 106640 : i64, {{.*}}offset = 24576 :
-// ROLES-NEXT: roles attributes {barrier = 1 : i64, {{.*}}offset = 40960 : {{.*}}turn_barriers = 2
+// ROLES:      ring 2 x {{.*}} {mbarriers = 114688 : i64, offset = 0 :
+// ROLES-NEXT: ring 8 x {{.*}} {mbarriers = 114720 : i64, {{.*}}offset = 16384 :
+// ROLES-NEXT: ring 8 x {{.*}} {mbarriers = 114848 : i64, {{.*}}offset = 32768 :
+// ROLES-NEXT: roles attributes {barrier = 1 : i64, {{.*}}offset = 49152 : {{.*}}turn_barriers = 2
