@@ -72,6 +72,21 @@ tile.kernel @no_trips(%a: !A, %b: !B, %out: !Out) grid [1] {
 }
 """
 
+# Each byte is extended with its sign, and then taken to have none.
+SIGNED_BYTES = """
+!Out = !tile.out<[512], f32>
+!Mine = !tile.part<[512], f32>
+tile.kernel @signed_bytes(%x: !tile.in<[128], i32>, %out: !Out) grid [1] {
+  %i = tile.id 0
+  %words = tile.load %x[%i] : !tile.in<[128], i32> -> tensor<128xi32>
+  %bytes = tile.reinterpret %words : tensor<128xi32> -> tensor<512xi8>
+  %wide = tile.convert %bytes : tensor<512xi8> -> tensor<512xi32>
+  %r = tile.convert unsigned %wide : tensor<512xi32> -> tensor<512xf32>
+  %mine = tile.partition %out[%i] : !Out -> !Mine
+  tile.store %r, %mine : tensor<512xf32>, !Mine
+}
+"""
+
 
 # LLVM makes an abs of this select.
 SIGN_OF_MAGNITUDE = """
@@ -134,8 +149,14 @@ def products():
     yield "product of no trips", NO_TRIPS, inputs, {"out": np.full((64, 128), 3.0)}
 
 
+def conversions():
+    signed = (np.arange(512) * 37).astype(np.int8)
+    yield "signed bytes", SIGNED_BYTES, {"x": signed.view(np.int32)}, {"out": np.float32(signed.astype(np.uint32))}
+
+
 def check(device):
-    return run_all(device, [*integers(np.int8), *integers(np.int16), *integers(np.int32), *products()])
+    cases = [*integers(np.int8), *integers(np.int16), *integers(np.int32), *conversions(), *products()]
+    return run_all(device, cases)
 
 
 if __name__ == "__main__":

@@ -77,24 +77,29 @@ static const Erratum errata[] = {
     FP8_MMA(e5m2, e5m2),
 };
 
-// An instruction on two registers that goes wrong only if one of them comes from certain others, and then hides it.
+// An instruction on one or two registers that goes wrong only if one comes from certain others, and then hides it.
 typedef struct Pairing {
-  const char *opcode;
+  const char *start, *type; // How its opcode starts and ends.
   Where where;
-  enum { NEGATIONS, SIGNED_MINS, MAKERS_COUNT } makers;
+  enum { NEGATIONS, SIGNED_MINS, SIGNED_FIELDS, MAKERS_COUNT } makers;
 } Pairing;
 
 // A difference is a negation if its first operand folds to 0, and a product if a factor folds to -1.
 static const char *const makers[MAKERS_COUNT][7] = {
-    [NEGATIONS] = {"neg.s", "sub.s", "mul.lo", "mul.wide", "mad.lo", "mad.wide"}, [SIGNED_MINS] = {"min.s"}};
+    [NEGATIONS] = {"neg.s", "sub.s", "mul.lo", "mul.wide", "mad.lo", "mad.wide"},
+    [SIGNED_MINS] = {"min.s"},
+    [SIGNED_FIELDS] = {"bfe.s"}};
 
 static const Pairing pairings[] = {
     // min(min(x, -y), z) becomes one VIMNMX3 that has lost the trace. Seen in 13.0, and gone in 13.5.
-    {"min.s32", FUSED_MIN_MAX, NEGATIONS},
-    {"max.s32", FUSED_MIN_MAX, NEGATIONS},
+    {"min.", ".s32", FUSED_MIN_MAX, NEGATIONS},
+    {"max.", ".s32", FUSED_MIN_MAX, NEGATIONS},
     // The unsigned max of 0 and a signed min(x, 0) is folded to 0. Seen in 13.0, and gone in 13.5.
-    {"max.u32", EVERYWHERE, SIGNED_MINS},
-    {"max.u64", EVERYWHERE, SIGNED_MINS},
+    {"max.", ".u32", EVERYWHERE, SIGNED_MINS},
+    {"max.", ".u64", EVERYWHERE, SIGNED_MINS},
+    // A byte or half that was extended with its sign becomes a float as a signed number. Seen in 13.0 and 13.5.
+    {"cvt.r", ".u32", EVERYWHERE, SIGNED_FIELDS},
+    {"cvt.r", ".u64", EVERYWHERE, SIGNED_FIELDS},
 };
 
 typedef struct Instruction {
@@ -104,6 +109,12 @@ typedef struct Instruction {
 
 static bool has_opcode(const Instruction *in, const char *opcode) {
   return strncmp(opcode, in->opcode, in->opcode_length) == 0 && !opcode[in->opcode_length];
+}
+
+static bool is_paired(const Instruction *in, const Pairing *pairing) {
+  size_t length = strlen(pairing->type);
+  return strncmp(in->opcode, pairing->start, strlen(pairing->start)) == 0 &&
+         strncmp(in->opcode + in->opcode_length - length, pairing->type, length) == 0;
 }
 
 static void read_operands(Instruction *in) {
@@ -119,13 +130,17 @@ static void read_operands(Instruction *in) {
 // What to write for an instruction whose first or second operand is to be hidden, or null.
 static const char *hide_operands(TileArena *arena, const Instruction *in, const TileMap *traced) {
   bool first = tile_is_traced(traced, in->operands[1]), second = tile_is_traced(traced, in->operands[2]);
-  if (*in->operands[1] != '%' || *in->operands[2] != '%' || !(first || second))
+  bool is_binary = in->lengths[2];
+  if (*in->operands[1] != '%' || (is_binary && *in->operands[2] != '%') || !(first || second))
     return NULL;
   static const char *const forms[2][3] = {{".reg .b32 hidden<2>;", HIDE_32("hidden0", "$b"), HIDE_32("hidden1", "$c")},
                                           {".reg .b64 hidden<2>;", HIDE_64("hidden0", "$b"), HIDE_64("hidden1", "$c")}};
-  const char *const *form = forms[strncmp(in->operands[0], "%rd", 3) == 0];
-  return tile_arena_printf(arena, "{ %s %s%s%.*s $a, %s, %s; }", form[0], first ? form[1] : "", second ? form[2] : "",
-                           (int)in->opcode_length, in->opcode, first ? "hidden0" : "$b", second ? "hidden1" : "$c");
+  const char *const *form = forms[strncmp(in->operands[1], "%rd", 3) == 0];
+  return tile_arena_printf(arena, "{ %s %s%s%.*s $a, %s%s; }", form[0], first ? form[1] : "", second ? form[2] : "",
+                           (int)in->opcode_length, in->opcode, first ? "hidden0" : "$b",
+                           second      ? ", hidden1"
+                           : is_binary ? ", $c"
+                                       : "");
 }
 
 typedef struct Function {
@@ -143,7 +158,7 @@ static const char *respelling(TileArena *arena, Instruction *in, Function *funct
     }
   }
   for (const Pairing *p = pairings; p < pairings + TILE_COUNT_OF(pairings); p++) {
-    if (is_there(p->where, target) && has_opcode(in, p->opcode)) {
+    if (is_there(p->where, target) && is_paired(in, p)) {
       if (!function->is_traced[p->makers])
         function->traced[p->makers] = tile_trace_results(arena, function->text, function->end, makers[p->makers]);
       function->is_traced[p->makers] = true;

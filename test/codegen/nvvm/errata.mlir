@@ -83,6 +83,20 @@ gpu.module @m {
     gpu.return
   }
 
+  // CHECK-LABEL: .entry signed_field
+  // CHECK: bfe.s32 [[BYTE:%r[0-9]+]],
+  // CHECK-DAG: prmt.b32 hidden0, [[BYTE]], 0, 0x3210; cvt.rn.f32.u32 %r{{[0-9]+}}, hidden0; }
+  // CHECK-DAG: prmt.b32 hidden0, [[BYTE]], 0, 0x3210; cvt.rn.f64.u32 %rd{{[0-9]+}}, hidden0; }
+  // CHECK-DAG: cvt.rn.f32.s32 %r{{[0-9]+}}, [[BYTE]];
+  gpu.func @signed_field(%x: i32) kernel {
+    %byte = llvm.inline_asm "bfe.s32 $0, $1, 8, 8;", "=r,r" %x : (i32) -> i32
+    %single = arith.uitofp %byte : i32 to f32
+    %double = arith.uitofp %byte : i32 to f64
+    %signed = arith.sitofp %byte : i32 to f32
+    llvm.inline_asm has_side_effects "// $0 $1 $2", "f,d,f" %single, %double, %signed : (f32, f64, f32) -> ()
+    gpu.return
+  }
+
   // CHECK-LABEL: .entry fp8_product
   // NATIVE: mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32
   // WIDENED-COUNT-6: cvt.rn.f16x2.e4m3x2 low{{[0-5]}}, two; prmt.b32 high{{[0-5]}}, %r{{[0-9]+}}, 0, 0x32;
