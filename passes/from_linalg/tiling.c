@@ -1,6 +1,7 @@
 // Chooses the tile extent of each axis: wide along the axes that are contiguous in memory, and in all about as many
 // elements as a block holds well.
 #include "passes/from_linalg/algebra.h"
+#include "passes/target/target.h"
 
 enum {
   ELEMENTWISE_TILE = 1024,
@@ -17,7 +18,6 @@ enum {
   TILE_OF_FEW_BLOCKS = 8192,     // So that they still have enough loads under way.
   PIXELS_OF_A_THREAD = 4,
   WIDTH_OF_A_PATCH = 8,
-  VECTOR_BYTES = 16,
 };
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -105,16 +105,21 @@ static int room_for(Variant *V, const Streams *streams) {
          shared_beside(V, V->kernel_op, streams);
 }
 
+static int most_stages(const Streams *streams) {
+  int most = 0;
+  FOR_STREAMS (stream, streams)
+    most = max_int(most, stream->late_stages || stream->early ? 0 : stream->stages);
+  return most;
+}
+
 // Whether the products' operands keep enough stages beside the late streams.
 static bool leaves_enough(Variant *V, Streams *streams, int reserved) {
   if (deal_stages(V, streams, room_for(V, streams) - reserved, false) < 0)
     return false;
-  int most = 0, wanted = 0;
-  FOR_STREAMS (stream, streams) {
-    most = max_int(most, stream->late_stages ? 0 : stream->stages);
+  int wanted = 0;
+  FOR_STREAMS (stream, streams)
     wanted = max_int(wanted, repeats(V, stream->read) ? ENOUGH_STAGES : OUTER_STAGES);
-  }
-  return most >= (V->kernel.stages ? V->kernel.stages : wanted);
+  return most_stages(streams) >= (V->kernel.stages ? V->kernel.stages : wanted);
 }
 
 static void add_late_streams(Variant *V, Streams *streams, Streams late, int reserved) {
@@ -129,13 +134,6 @@ static void add_late_streams(Variant *V, Streams *streams, Streams late, int res
     if (!had_two && !drop_a_late_stream(streams))
       return;
   }
-}
-
-static int most_stages(const Streams *streams) {
-  int most = 0;
-  FOR_STREAMS (stream, streams)
-    most = max_int(most, stream->late_stages || stream->early ? 0 : stream->stages);
-  return most;
 }
 
 // While the producer waits to fill a single stage, it cannot start on the next instance's loop either. A second stage

@@ -133,9 +133,8 @@ typedef enum TileInstrEffect {
   X(TMA_DRAIN, "tma.drain", WRITES)                                                                                    \
   /* (words...) -> the same words, as copies that ptxas must make here, however often it comes by. */                  \
   X(RENEW, "renew", WRITES)                                                                                            \
-  /* [step, high word] (i32 low word) -> i64: a matrix descriptor with the step added. It is made anew for each use,   \
-   */                                                                                                                  \
-  /* as ptxas would spill those that it finds to be shared. */                                                         \
+  /* [step, high word] (i32 low word) -> i64: a matrix descriptor with the step added. It is made anew for each */     \
+  /* use, as ptxas would spill those that it finds to be shared. */                                                    \
   X(DESCRIPTOR, "descriptor", WRITES)                                                                                  \
   /* (values...) -> the same values; wgmma.fence. They pass through so that their writes stay before it. */            \
   X(WGMMA_FENCE, "wgmma.fence", WRITES)                                                                                \

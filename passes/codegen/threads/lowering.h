@@ -8,13 +8,13 @@
 #include "passes/analysis/variant.h"
 #include "passes/codegen/builder/ir.h"
 
-// A tile that lies in shared memory.
 // How the threads themselves have touched a ring's stage.
 typedef struct StageUse {
   bool *is_read; // Any of the ring's stages.
   int until;     // The builder's count of nodes after the last access.
 } StageUse;
 
+// A tile that lies in shared memory.
 typedef struct Resident {
   SharedLayout layout;
   Val address;
