@@ -170,6 +170,8 @@
   X(STAGED_ACQUIRE, "tile_gpu.acquire")                                                                                \
   X(STAGED_AHEAD, "tile_gpu.ahead")                                                                                    \
   X(STAGED_AWAIT, "tile_gpu.await")                                                                                    \
+  X(STAGED_BRIEF, "tile_gpu.brief")                                                                                    \
+  X(STAGED_BRIEFED, "tile_gpu.briefed")                                                                                \
   X(STAGED_BUFFER, "tile_gpu.buffer")                                                                                  \
   X(STAGED_COMMIT, "tile_gpu.commit")                                                                                  \
   X(STAGED_COPY, "tile_gpu.copy")                                                                                      \

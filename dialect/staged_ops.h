@@ -63,6 +63,7 @@
   X(PEELED, "tile_gpu.peeled") /* A branch on whether its twin has a trip, or the loop over the other trips. */        \
   /* shared memory and named barriers */                                                                               \
   X(OFFSET, "offset")                                                                                                  \
+  X(BRIEFS, "briefs")                                                                                                  \
   X(MBARRIERS, "mbarriers")                                                                                            \
   X(SCRATCH, "tile_gpu.scratch") /* Where the free shared memory starts while this op runs. */                         \
   X(BARRIER, "barrier")                                                                                                \

@@ -193,7 +193,7 @@ def Staged_PassTurnOp : Staged_Op<"pass_turn"> { let assemblyFormat = "attr-dict
 // ptxas moves no math past this, so a wait that follows cannot come before it. The tiles are packed into words first.
 def Staged_HoldOp : Staged_Op<"hold"> {
   let arguments = (ins Variadic<AnyRankedTensor>:$tiles);
-  let assemblyFormat = "($tiles^ `:` type($tiles))? attr-dict";
+  let assemblyFormat = "`(` ($tiles^ `:` type($tiles))? `)` attr-dict";
 }
 
 // On one of a loop's first trips, sends one panel of the `deferred` write of the block's previous instance.
@@ -212,6 +212,17 @@ def Staged_RolesOp : Staged_Op<"roles", Staged_Body> {
 def Staged_InstancesOp : Staged_Op<"instances", Staged_Body> {
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = "attr-dict-with-keyword $body";
+}
+
+// Before its first acquire, the producer hands the instance's ids and these integers to the consumers, whose first op
+// receives them.
+def Staged_BriefOp : Staged_Op<"brief"> {
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "`(` ($values^ `:` type($values))? `)` attr-dict";
+}
+def Staged_BriefedOp : Staged_Op<"briefed"> {
+  let results = (outs Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict (`:` type($values)^)?";
 }
 
 #endif

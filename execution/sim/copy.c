@@ -35,6 +35,8 @@ static void wait(const TileWarp *warp, TileQueue *queue, int64_t may_remain) {
 static bool copy_async(TileSim *sim, const TileWarp *warp, int lane) {
   int bytes = (int)tile_param(warp, 0);
   TileWord size = tile_operand(warp, 2)[lane];
+  if (tile_detail(warp)->instr == TILE_INSTR_CP_ASYNC_WHOLE)
+    size = size ? 0 : bytes;
   if ((bytes != 4 && bytes != 8 && bytes != 16) || size > (TileWord)bytes)
     return tile_sim_fault(warp, lane, "copies %d of %d bytes", (int)size, bytes);
   TileEvent access = queued_access(sim, warp, lane, &warp->copies);
@@ -202,6 +204,7 @@ bool tile_sim_copy(TileSim *sim, TileWarp *warp) {
   bool ok = true;
   switch (tile_detail(warp)->instr) {
   case TILE_INSTR_CP_ASYNC:
+  case TILE_INSTR_CP_ASYNC_WHOLE:
     TILE_FOR_EACH_LANE(lane, tile_lanes_where(warp, 3)) ok = ok && copy_async(sim, warp, (int)lane);
     break;
   case TILE_INSTR_CP_ASYNC_COMMIT: commit(warp, &warp->copies); break;

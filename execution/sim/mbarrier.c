@@ -137,13 +137,18 @@ static bool signal_copies(const TileSim *sim, TileWarp *warp, int lane) {
   return mbarrier;
 }
 
-static bool wait(const TileSim *sim, TileWarp *warp) {
+static void answer(TileWarp *warp, bool is_complete) {
+  TILE_FOR_EACH_LANE(lane, warp->cursor.lanes) { tile_result(warp, 0)[lane] = is_complete; }
+}
+
+static bool wait(const TileSim *sim, TileWarp *warp, bool only_tests) {
   const TileMbarrier *acquired = NULL;
   int first = __builtin_ctz(warp->cursor.lanes);
   TILE_FOR_EACH_LANE(lane, warp->cursor.lanes) {
     uint32_t address = tile_shared_address(warp, 0, (int)lane, tile_param(warp, 0));
     TileWord parity = tile_operand(warp, 1)[lane];
-    if (acquired && acquired->address == address && parity == tile_operand(warp, 1)[first])
+    if ((warp->at->operand_count > 2 && tile_operand(warp, 2)[lane]) ||
+        (acquired && acquired->address == address && parity == tile_operand(warp, 1)[first]))
       continue;
     const TileMbarrier *mbarrier = find(sim, warp, (int)lane, warp->block, address);
     if (!mbarrier)
@@ -156,6 +161,10 @@ static bool wait(const TileSim *sim, TileWarp *warp) {
           warp, (int)lane,
           "waits for the wrong phase of the mbarrier at offset %u: parity %d lets it pass once %u have completed, but %u have",
           address - TILE_SIM_SHARED_BASE, (int)parity, wanted, mbarrier->phase);
+    if (mbarrier->phase < wanted && only_tests) {
+      answer(warp, false);
+      return true;
+    }
     if (mbarrier->phase < wanted) {
       warp->waits_for = mbarrier;
       warp->cursor.next--; // It tries again when the phase completes.
@@ -166,13 +175,15 @@ static bool wait(const TileSim *sim, TileWarp *warp) {
     mbarrier->passed[warp->index] = warp->time;
     acquired = mbarrier;
   }
+  if (only_tests)
+    answer(warp, true);
   return true;
 }
 
 bool tile_sim_mbarrier(TileSim *sim, TileWarp *warp) {
   int instr = tile_detail(warp)->instr, own = warp->block->rank;
-  if (instr == TILE_INSTR_MBARRIER_WAIT)
-    return wait(sim, warp);
+  if (instr == TILE_INSTR_MBARRIER_WAIT || instr == TILE_INSTR_MBARRIER_TEST)
+    return wait(sim, warp, instr == TILE_INSTR_MBARRIER_TEST);
   bool has_predicate = instr != TILE_INSTR_MBARRIER_EXPECT && instr != TILE_INSTR_CP_ASYNC_SIGNAL;
   TILE_FOR_EACH_LANE(each, has_predicate ? tile_lanes_where(warp, warp->at->operand_count - 1) : warp->cursor.lanes) {
     int lane = (int)each;

@@ -50,6 +50,14 @@ static bool vote(const TileWarp *warp) {
   return true;
 }
 
+// Not the first lane, so that code which counts on that one shows up.
+static bool elect(const TileWarp *warp) {
+  enum { ELECTED = 5 };
+  for (int lane = 0; lane < TILE_WARP; lane++)
+    tile_result(warp, 0)[lane] = lane == ELECTED;
+  return tile_sim_converged(warp, UINT32_MAX);
+}
+
 static bool print(const TileSim *sim, const TileWarp *warp, int lane) {
   int operand = 0;
   for (const char *at = tile_detail(warp)->format; *at; at++) {
@@ -92,6 +100,19 @@ static TileWord pair_operation(TilePairOp operation, TileElement element, TileWo
     b ^= 0x80008000;
   return tile_combine_words(combines[operation], element, a & 0xffff, b & 0xffff) |
          tile_combine_words(combines[operation], element, a >> 16, b >> 16) << 16;
+}
+
+static double half_of(TileElement element, TileWord word, int shift) {
+  return tile_as_f32(tile_convert_word(element, TILE_F32, word >> shift & 0xffff, false, false));
+}
+
+static TileWord pair_fma(TileElement element, TileWord x, TileWord y, TileWord z) {
+  TileWord result = 0;
+  for (int shift = 0; shift < 32; shift += 16) {
+    double product = half_of(element, x, shift) * half_of(element, y, shift);
+    result |= tile_float_bits(element, product + half_of(element, z, shift)) << shift;
+  }
+  return result;
 }
 
 static double flush(double value) { return fabs(value) < FLT_MIN ? copysign(0, value) : value; }
@@ -139,6 +160,7 @@ static TileWord compute(const TileSim *sim, const TileWarp *warp, int lane) {
   case TILE_INSTR_DESCRIPTOR: return (uint32_t)(a + (uint32_t)first) | (TileWord)(uint32_t)tile_param(warp, 1) << 32;
   case TILE_INSTR_PERMUTE: return permute(a | b << 32, first);
   case TILE_INSTR_PAIR: return pair_operation(first, (TileElement)tile_param(warp, 1), a, b);
+  case TILE_INSTR_PAIR_FMA: return pair_fma((TileElement)first, a, b, tile_operand(warp, 2)[lane]);
   case TILE_INSTR_APPROX: return approximate(first, a);
   default: return TILE_SIM_SHARED_BASE;
   }
@@ -148,6 +170,7 @@ bool tile_sim_scalar(TileSim *sim, TileWarp *warp) {
   switch (tile_detail(warp)->instr) {
   case TILE_SIM_SHUFFLE: return shuffle(warp);
   case TILE_INSTR_VOTE_ALL: return vote(warp);
+  case TILE_INSTR_ELECT: return elect(warp);
   case TILE_SIM_PRINTF:
     TILE_FOR_EACH_LANE(lane, warp->cursor.lanes) {
       if (!print(sim, warp, (int)lane))
@@ -163,6 +186,7 @@ bool tile_sim_scalar(TileSim *sim, TileWarp *warp) {
   case TILE_INSTR_DESCRIPTOR:
   case TILE_INSTR_PERMUTE:
   case TILE_INSTR_PAIR:
+  case TILE_INSTR_PAIR_FMA:
   case TILE_INSTR_APPROX:
   case TILE_INSTR_SHARED_BASE:
     for (int lane = 0; lane < TILE_WARP; lane++)

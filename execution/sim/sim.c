@@ -11,7 +11,7 @@ static void lay_out_clocks(TileSim *sim) {
   int rows = sim->warp_count;
   for (int i = 0; i < sim->warp_count; i++) {
     sim->warps[i].row = i;
-    if (sim->uses[TILE_INSTR_CP_ASYNC])
+    if (sim->uses[TILE_INSTR_CP_ASYNC] || sim->uses[TILE_INSTR_CP_ASYNC_WHOLE])
       sim->warps[i].copies.row = rows++;
     if (sim->uses[TILE_INSTR_TMA_STORE])
       sim->warps[i].stores.row = rows++;
@@ -139,8 +139,10 @@ static bool run_step(TileSim *sim, TileWarp *warp) {
   case TILE_INSTR_MBARRIER_ARRIVE:
   case TILE_INSTR_MBARRIER_ARRIVE_AT:
   case TILE_INSTR_MBARRIER_EXPECT:
+  case TILE_INSTR_MBARRIER_TEST:
   case TILE_INSTR_MBARRIER_WAIT: return tile_sim_mbarrier(sim, warp);
   case TILE_INSTR_CP_ASYNC:
+  case TILE_INSTR_CP_ASYNC_WHOLE:
   case TILE_INSTR_CP_ASYNC_COMMIT:
   case TILE_INSTR_CP_ASYNC_WAIT:
   case TILE_INSTR_SCHEDULE_FENCE:
@@ -154,6 +156,7 @@ static bool run_step(TileSim *sim, TileWarp *warp) {
   case TILE_INSTR_LDMATRIX:
   case TILE_INSTR_STMATRIX:
   case TILE_INSTR_MMA:
+  case TILE_INSTR_OPAQUE:
   case TILE_INSTR_RENEW:
   case TILE_INSTR_WGMMA_FENCE:
   case TILE_INSTR_WGMMA:

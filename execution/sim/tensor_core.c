@@ -286,6 +286,7 @@ bool tile_sim_tensor_core(TileSim *sim, TileWarp *warp) {
   case TILE_INSTR_LDMATRIX: return move_matrices(sim, warp, false);
   case TILE_INSTR_STMATRIX: return move_matrices(sim, warp, true);
   case TILE_INSTR_MMA: return mma(sim, warp);
+  case TILE_INSTR_OPAQUE:
   case TILE_INSTR_RENEW: return pass_through(sim, warp, false);
   case TILE_INSTR_WGMMA_FENCE: warp->has_wgmma_fence = true; return pass_through(sim, warp, false);
   case TILE_INSTR_WGMMA: return as_group(sim, warp, wgmma);

@@ -1,4 +1,4 @@
 tile_add_library(TileAnalysis
-  alignment.c buffers.c dependence.c inputs.c pressure.c products.c range.c rearrange.c scaling.c scratch.c stream.c
+  alignment.c briefs.c buffers.c dependence.c inputs.c pressure.c products.c range.c rearrange.c scaling.c scratch.c stream.c
   updates.c variant.c
   LINK TileContract TileDialect TileLayout TileTarget Tile::mlir)

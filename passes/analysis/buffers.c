@@ -1,5 +1,7 @@
 #include "passes/analysis/buffers.h"
 
+#include "passes/analysis/briefs.h"
+
 int ring_buffer_offset(Variant *V, MlirOperation ring, int buffer) {
   int offset = 0;
   for (int i = 0; i < buffer; i++)
@@ -84,10 +86,14 @@ Buffers find_buffers(Variant *V) {
     else if (kind == TILE_OP_STAGED_RELAYOUT && is_shared(result_of(op)))
       add(&f, i, TILE_KEY_OFFSET, shared_of(V, result_of(op))->bytes, SWIZZLE_ALIGNMENT, "an operand of wgmma");
   }
-  for (int i = 0; i < ops.count; i++)
-    if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_RING && ring_has_producer(ops.items[i]))
-      add(&f, i, TILE_KEY_MBARRIERS, 2 * tile_get_int(ops.items[i], TILE_KEY_STAGES) * MBARRIER_BYTES, MBARRIER_BYTES,
+  for (int i = 0; i < ops.count; i++) {
+    MlirOperation op = ops.items[i], brief = find_brief(op);
+    if (tile_op_kind(op) == TILE_OP_STAGED_RING && ring_has_producer(op))
+      add(&f, i, TILE_KEY_MBARRIERS, 2 * tile_get_int(op, TILE_KEY_STAGES) * MBARRIER_BYTES, MBARRIER_BYTES,
           "mbarriers");
+    else if (brief.ptr)
+      add(&f, i, TILE_KEY_BRIEFS, BRIEF_SLOTS * brief_slot_bytes(V, operand_count(brief)), MBARRIER_BYTES, "briefs");
+  }
   if (mailbox_bytes(V))
     TILE_PUSH(V->arena, &f.buffers.all,
               (Buffer){V->op, TILE_KEY_OFFSET, "the cluster's mailboxes", all_mailbox_bytes(V), VECTOR_BYTES, 0,

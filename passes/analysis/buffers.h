@@ -18,7 +18,8 @@ typedef struct Buffers {
   TILE_ARRAY(Buffer) all; // Those that need the most alignment first.
 } Buffers;
 
-// The rings and their mbarriers, the buffers of TMA stores, the tiles that are put there for wgmma, and the mailboxes.
+// The rings and their mbarriers, the buffers of TMA stores, the tiles that are put there for wgmma, the briefs and the
+// mailboxes.
 Buffers find_buffers(Variant *V);
 
 static inline bool lives_meet(const Buffer *a, const Buffer *b) { return a->first <= b->last && b->first <= a->last; }

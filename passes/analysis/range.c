@@ -1,5 +1,7 @@
 #include "passes/analysis/range.h"
 
+#include "passes/analysis/briefs.h"
+
 #include <string.h>
 
 enum { MOST_DEPTH = 64, ALL_ZEROS = 63 };
@@ -146,6 +148,8 @@ static Range of_result(Variant *V, MlirValue value, int depth) {
     TileGridAxis grid = V->contract->grid[tile_op_axis(op)];
     return wrapped(0, greatest(range_of_extent(V, grid.extent).hi - 1, 0) / grid.by, 0, element);
   }
+  case TILE_OP_STAGED_BRIEFED:
+    return mlirValueEqual(as_briefed(value), value) ? range_of_type(element) : visit(V, as_briefed(value), depth);
   case TILE_OP_STAGED_RANK: return wrapped(0, V->blocks - 1, 0, element);
   case TILE_OP_STAGED_AHEAD: return of_variable(V, op, depth);
   case TILE_OP_DIM: return axis_range(V, operand_of(op, 0), tile_op_axis(op), depth);

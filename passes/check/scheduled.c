@@ -1,4 +1,5 @@
 // The ops that the schedule brings: rings, roles and what goes in them.
+#include "passes/analysis/briefs.h"
 #include "passes/analysis/buffers.h"
 #include "passes/analysis/products.h"
 #include "passes/check/check.h"
@@ -122,6 +123,34 @@ static bool check_await(MlirOperation op) {
   return valid || tile_op_error(op, "needs a sum of the type of each result, and then only tiles in shared memory");
 }
 
+static bool is_first_in_consumers(MlirOperation op, MlirOperation roles) {
+  MlirOperation instances = mlirBlockGetFirstOperation(tile_op_block(roles, 1));
+  return mlirOperationEqual(mlirBlockGetFirstOperation(tile_op_block(instances, 0)), op);
+}
+
+// The roles around it have been checked.
+static bool check_brief(Variant *V, MlirOperation op) {
+  MlirOperation roles = parent_of(parent_of(op)), brief = find_brief(roles);
+  if (tile_op_kind(op) == TILE_OP_STAGED_BRIEFED) {
+    bool valid = brief.ptr && is_first_in_consumers(op, roles) && result_count(op) == operand_count(brief);
+    for (int i = 0; valid && i < result_count(op); i++)
+      valid = mlirTypeEqual(mlirValueGetType(result_at(op, i)), mlirValueGetType(operand_of(brief, i)));
+    return valid || tile_op_error(op, "has to be the consumers' first op, with the types of the producer's brief");
+  }
+  TileOps briefed = brief.ptr ? tile_ops_of_kind(V->arena, roles, TILE_OP_STAGED_BRIEFED) : (TileOps){0};
+  bool valid = mlirOperationEqual(op, brief) && briefed.count && operand_count(op) <= MOST_BRIEFED;
+  for (int i = 0; i < operand_count(op); i++)
+    valid &= can_brief(mlirValueGetType(operand_of(op, i)));
+  TileOps acquires = valid ? tile_ops_of_kind(V->arena, parent_of(op), TILE_OP_STAGED_ACQUIRE) : (TileOps){0};
+  if (acquires.count)
+    valid = mlirOperationIsBeforeInBlock(op, tile_ancestor_in(mlirOperationGetBlock(op), acquires.items[0]));
+  return valid ||
+         tile_op_error(
+             op,
+             "has to come once, before the producer's first acquire, with at most %d integers for a tile_gpu.briefed",
+             MOST_BRIEFED);
+}
+
 static bool is_for_consumers(TileOpKind kind) {
   return is_product(kind) || kind == TILE_OP_STAGED_WRITE || kind == TILE_OP_STAGED_AWAIT ||
          kind == TILE_OP_STAGED_PIN || kind == TILE_OP_PRINT;
@@ -144,6 +173,8 @@ bool check_scheduled(Variant *V, MlirOperation op) {
   case TILE_OP_STAGED_RETAKE:
   case TILE_OP_STAGED_BUFFER:
   case TILE_OP_STAGED_RELEASE: return check_ring_use(op, kind);
+  case TILE_OP_STAGED_BRIEF:
+  case TILE_OP_STAGED_BRIEFED: return check_brief(V, op);
   case TILE_OP_STAGED_AHEAD: return check_ahead(op);
   case TILE_OP_STAGED_START: return check_start(op);
   case TILE_OP_STAGED_AWAIT: return check_await(op);

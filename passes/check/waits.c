@@ -3,6 +3,7 @@
 // Each trip of a loop does the same to the rings, and a trip can hand a stage or a sum only to the next. So a fault
 // shows with no trip, with one, or by the time that every ring has gone round. Each loop is run with those counts in
 // turn, and each branch both ways, and the two roles' waits are then played against each other.
+#include "passes/analysis/briefs.h"
 #include "passes/analysis/buffers.h"
 #include "passes/check/check.h"
 #include "passes/check/trace.h"
@@ -65,7 +66,7 @@ static bool check_course(Variant *V, MlirOperation roles, const Course *course) 
 // Whether two values of different roles are computed alike, as far as `steps` can show.
 static bool are_alike(MlirValue a, MlirValue b, int *steps) {
   MlirOperation x = tile_value_owner(a), y = tile_value_owner(b);
-  if (mlirValueEqual(a, b) || --*steps < 0)
+  if (mlirValueEqual(as_briefed(a), as_briefed(b)) || --*steps < 0)
     return true;
   if (tile_op_is_scf(tile_op_kind(x)))
     return are_twins(x, y);

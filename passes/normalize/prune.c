@@ -94,7 +94,7 @@ static bool has_effect(MlirOperation op) {
     return false;
   return !result_count(op) || tile_op_is_update(kind) || kind == TILE_OP_STAGED_WRITE ||
          kind == TILE_OP_STAGED_ACQUIRE || kind == TILE_OP_STAGED_TAKE || kind == TILE_OP_STAGED_START ||
-         kind == TILE_OP_STAGED_AWAIT;
+         kind == TILE_OP_STAGED_AWAIT || kind == TILE_OP_STAGED_BRIEFED;
 }
 
 void prune(Variant *V) {

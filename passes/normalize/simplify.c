@@ -1,4 +1,4 @@
-// Takes out ops that only give back a value that is at hand.
+// Takes out ops that only give back a value that is at hand, or take the long way to one.
 #include "passes/normalize/normalize.h"
 
 bool order_of(MlirOperation op, Order *order) {
@@ -48,6 +48,33 @@ static MlirValue before_round_trip(MlirOperation op) {
   return operand_of(tile_defining_op(wide), 0);
 }
 
+// Bytes or less, times a power of two from 1/64 to 1/2, are exact in a 16-bit float, and need not go through f32.
+static MlirValue without_wide_levels(Variant *V, MlirOperation op) {
+  enum { F32_FRACTION = 23, F32_BIAS = 127, LEAST_POWER = -6 };
+  TileElement element = element_of(result_of(op));
+  MlirOperation product = tile_defining_op(operand_of(op, 0));
+  uint64_t bits;
+  if ((element != TILE_F16 && element != TILE_BF16) || tile_op_kind(product) != TILE_OP_ARITH_MULF ||
+      element_of(result_of(product)) != TILE_F32 || !is_splat(operand_of(product, 1), &bits))
+    return (MlirValue){NULL};
+  MlirOperation widening = tile_defining_op(operand_of(product, 0));
+  int power = (int)(bits >> F32_FRACTION) - F32_BIAS;
+  if (bits % (1 << F32_FRACTION) || power < LEAST_POWER || power >= 0 || tile_op_kind(widening) != TILE_OP_CONVERT ||
+      (element_of(operand_of(widening, 0)) != TILE_I4 && element_of(operand_of(widening, 0)) != TILE_I8))
+    return (MlirValue){NULL};
+  TileMaker at = tile_before(op);
+  MlirType type = mlirValueGetType(result_of(op));
+  MlirValue levels = result_of(tile_clone(V->arena, &at, widening, &(TileMap){0}));
+  mlirValueSetType(levels, type);
+  MlirValue factor = tile_make_bits(&at, type, element == TILE_BF16 ? bits >> 16 : (uint64_t)(power + 15) << 10);
+  return tile_make_binary(&at, TILE_OP_ARITH_MULF, levels, factor);
+}
+
+static MlirValue narrowed(Variant *V, MlirOperation op) {
+  MlirValue source = before_round_trip(op);
+  return source.ptr ? source : without_wide_levels(V, op);
+}
+
 // Null if there is nothing simpler.
 static MlirValue simpler(Numbering *numbering, MlirOperation op) {
   TileOpKind kind = tile_op_kind(op);
@@ -55,11 +82,11 @@ static MlirValue simpler(Numbering *numbering, MlirOperation op) {
   switch (kind) {
   case TILE_OP_ARITH_SELECT:
     return is_decided(numbering->V, operand_of(op, 0), &truth) ? operand_of(op, 2 - truth) : (MlirValue){NULL};
-  case TILE_OP_ARITH_TRUNCF: return before_round_trip(op);
+  case TILE_OP_ARITH_TRUNCF: return narrowed(numbering->V, op);
   case TILE_OP_CONVERT:
     if (tile_view_convert(op).saturate)
       return (MlirValue){NULL};
-    return element_of(operand_of(op, 0)) == element_of(result_of(op)) ? operand_of(op, 0) : before_round_trip(op);
+    return element_of(operand_of(op, 0)) == element_of(result_of(op)) ? operand_of(op, 0) : narrowed(numbering->V, op);
   case TILE_OP_ARITH_ADDI:
   case TILE_OP_ARITH_SUBI: {
     Linear sum = tile_shape_of(result_of(op)).is_tensor ? (Linear){0} : linear_modulo(numbering, result_of(op));

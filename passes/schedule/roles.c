@@ -22,6 +22,10 @@ static void use_ring(Variant *V, MlirOperation roles, MlirValue ring, Stream **m
   TileMaker at = tile_before(members[0]->copy);
   MlirValue filled = tile_make_value(&at, TILE_OP_STAGED_ACQUIRE, TILE_VALUES(ring), tile_stage_type(V->context));
   at = tile_after(members[count - 1]->copy);
+  // The threads take hundreds of cycles over their copies, in which those by TMA can be under way.
+  for (int i = 0; i < count; i++)
+    if (members[i]->method == TILE_COPY_THREADS)
+      tile_move(&at, members[i]->copy);
   tile_make_effect(&at, TILE_OP_STAGED_COMMIT, TILE_VALUES(ring, filled));
   at = tile_before(life.first);
   MlirValue taken = tile_make_value(&at, TILE_OP_STAGED_TAKE, TILE_VALUES(ring), tile_stage_type(V->context));
@@ -123,6 +127,7 @@ static MlirOperation separate(Variant *V, MlirOperation roles) {
   for (int i = 0; i < ops.count; i++)
     if (is_producers(tile_op_kind(ops.items[i])))
       slice_add_effect(&needed, ops.items[i]);
+  brief_consumers(V, bodies[0].block, bodies[1].block, &values, &needed);
   keep_only(V, bodies[0].block, &needed);
   for (int i = all.count - 1; i >= 0; i--)
     if (is_producers(tile_op_kind(all.items[i])))

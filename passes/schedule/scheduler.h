@@ -6,6 +6,7 @@
 #ifndef TILE_PASSES_SCHEDULE_SCHEDULER_H
 #define TILE_PASSES_SCHEDULE_SCHEDULER_H
 
+#include "passes/analysis/dependence.h"
 #include "passes/analysis/products.h"
 #include "passes/analysis/stream.h"
 #include "passes/lay_out/forms.h"
@@ -86,6 +87,10 @@ Room deal_room(Variant *V, Streams all);
 
 // roles.c: false, with nothing changed, if the kernel has no stream.
 bool split_roles(Variant *V);
+
+// briefs.c: both blocks hold the whole body still. `copies` maps the consumers' values to the producer's, and `needed`
+// is what the producer will keep.
+void brief_consumers(Variant *V, MlirBlock producer, MlirBlock consumers, const TileMap *copies, Slice *needed);
 
 // pairs.c: whether two blocks should share a multiprocessor, if their rings fit.
 bool gains_by_pairs(Variant *V, const Streams *streams);

@@ -9,6 +9,8 @@
 
 // Bytes that are contiguous across the depth come by ldmatrix, and become bf16 in pairs without passing through f32.
 // CHECK:          .entry product_v0
+// CHECK:          setmaxnreg.inc
+// CHECK:          mbarrier.arrive
 // CHECK-NOT:      ld.shared
 // CHECK:          ldmatrix.sync.aligned.m8n8.x{{[24]}}.trans
 // CHECK-NOT:      {{ld.shared|cvt.rn}}

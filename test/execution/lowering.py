@@ -27,6 +27,31 @@ tile.kernel @reload(%x: !In, %y: !Out) grid [1] attributes {{warps = {warps}}} {
 }}
 """
 
+ALONG = """
+!In = !tile.in<[N], f32>
+!Out = !tile.out<[1], f32>
+tile.kernel @along(%all: !In, %y: !Out) grid [1] {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %first = arith.constant {first} : index
+  %more = arith.constant {more} : index
+  %zero = arith.constant 0.0 : f32
+  %n = tile.dim %all, 0 : !In
+  %half = arith.divui %n, %c2 : index
+  %x = tile.slice %all[%c2] sizes [{size}] : !In -> !tile.in<[?], f32>
+  %length = tile.dim %x, 0 : !tile.in<[?], f32>
+  %end = arith.addi %length, %more : index
+  %total = scf.for %k = %first to %end step %c1 iter_args(%so_far = %zero) -> f32 {{
+    %v = tile.load {source}[%k] : {type} -> f32
+    %next = arith.addf %so_far, %v : f32
+    scf.yield %next : f32
+  }}
+  %mine = tile.partition %y[%c0] : !Out -> !tile.part<[1], f32>
+  tile.store %total, %mine : f32, !tile.part<[1], f32>
+}}
+"""
+
 EXTREMES = """
 !In = !tile.in<[{n}, {n}], {type}>
 !Out = !tile.out<[{n}], {type}>
@@ -122,6 +147,14 @@ def cases():
 
     x = np.arange(70 * 12).reshape(70, 4, 3)
     yield "reshape in a thread", THREAD_RESHAPE, {"x": x}, {"y": x.reshape(70, 3, 4)}
+
+    # A loop's variable needs no bounds check only while the loop stays within the axis.
+    powers = 2.0 ** np.arange(12, dtype=np.float32)
+    for first, more in [(0, 0), (-1, 0), (0, 1)]:
+        for source, size, seen in [("%x", "%half", powers[2:8]), ("%x", "%n", powers[2:]), ("%all", "%n", powers)]:
+            handle = "!In" if source == "%all" else "!tile.in<[?], f32>"
+            text = ALONG.format(first=first, more=more, size=size, source=source, type=handle)
+            yield f"along {source} of {size}, {first} {more}", text, {"all": powers}, {"y": seen.sum(keepdims=True)}
 
     # These are past the hardware's limit on a grid's second and third axes.
     for shape in [(1, 65536, 1), (1, 1, 70000)]:

@@ -1,5 +1,7 @@
 """The types that are only stored and converted, and directed rounding to fp8, against tables of their values."""
 
+import itertools
+
 import numpy as np
 from execution.launch import main, run_all
 
@@ -60,6 +62,27 @@ def widenings():
     outputs = [converted(target, "f8E8M0FNU", target) for target in ("bf16", "f32", "f64")]
     given = {"x": np.arange(256, dtype=np.uint8).view("V1")}
     yield "from f8E8M0FNU", kernel("f8E8M0FNU", outputs), given, dict.fromkeys(("bf16", "f32", "f64"), powers)
+
+
+def levels():
+    """Fields that lie 16 bits apart in a word and end up as neighbours, so that they are widened in pairs."""
+    codes = np.random.default_rng(0).integers(16, size=4096)
+    order = codes.reshape(-1, 2, 4).transpose(0, 2, 1).ravel()
+    paired = """%halves = tile.reshape %v : tensor<512xi4> -> tensor<64x2x4xi4>
+  %pairs = tile.transpose %halves [0, 2, 1] : tensor<64x2x4xi4> -> tensor<64x4x2xi4>
+  %w = tile.reshape %pairs : tensor<64x4x2xi4> -> tensor<512xi4>
+"""
+    for flags, values in (("", I4[order]), ("unsigned", order)):
+        outputs, wanted = [], {}
+        for target, through, factor in itertools.product(["f16", "bf16"], ["", "f32"], [1, 2, -4, 4, 64, 128]):
+            name, wide = f"y{len(outputs)}", f"tensor<512x{through or target}>"
+            lines = f"""%{name}_w = tile.convert {flags} %w : tensor<512xi4> -> {wide}
+  %{name}_k = arith.constant dense<{1 / factor}> : {wide}
+  %{name}_p2 = arith.mulf %{name}_w, %{name}_k : {wide}
+  %{name}_v = tile.convert %{name}_p2 : {wide} -> tensor<512x{target}>"""
+            outputs.append((name, target, ("" if outputs else paired) + lines))
+            wanted[name] = values / factor
+        yield f"{flags} levels", kernel("i4", outputs), {"x": pack(codes)}, wanted
 
 
 def rounded(x, element, mode):
@@ -167,7 +190,7 @@ def memory():
 
 
 def check(device):
-    return run_all(device, [*widenings(), *narrowings(), *memory()])
+    return run_all(device, [*widenings(), *levels(), *narrowings(), *memory()])
 
 
 if __name__ == "__main__":

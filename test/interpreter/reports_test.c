@@ -58,6 +58,9 @@ static const char prelude[] =
   " : i8\nscf.for %i = %f to %e step %s : i8 {}\n"
 #define SHUFFLE "%s, %ok = gpu.shuffle xor %t, %c1, %c32 : i32\n"
 #define VOTE "%all = tile.instr \"vote.all\" [] (%yes) : (i1) -> i1\n"
+#define ELECT "%one = tile.instr \"elect\" [] () : () -> i1\n"
+#define TEST(parity) "%done = tile.instr \"mbarrier.test\" [0] (%bar, " parity ") : (i32, i32) -> i1\n"
+#define WAIT_UNLESS(p) INSTR("mbarrier.wait", "0", "%bar, %c0, " p, "i32, i32, i1")
 
 typedef struct Case {
   const char *before, *right, *wrong, *after, *report;
@@ -84,6 +87,7 @@ static const Case cases[] = {
     {"", BARRIER, "scf.if %warp0 { gpu.barrier } else { gpu.barrier }\n", "", "divergent gpu.barrier"},
     {"", IF("%warp0", SHUFFLE), IF("%first", SHUFFLE), "", "is divergent"},
     {"", IF("%warp0", VOTE), IF("%first", VOTE), "", "is divergent"},
+    {"", IF("%warp0", ELECT), IF("%first", ELECT), "", "is divergent"},
     {"", NAMED("bar.sync"), IF("%warp0", NAMED("bar.sync")), "",
      "deadlock: warp 0 of block 0 waits for ever at this bar.sync"},
 
@@ -117,6 +121,8 @@ static const Case cases[] = {
     {INIT_ONLY("128"), BARRIER, "", ARRIVE("%yes"), "race"},
     {"", INIT("128"), "", ARRIVE("%yes"), "before it is initialized"},
     {INIT("128") STORE("%mine", "%yes") ARRIVE("%yes"), WAIT("%c0"), WAIT("%c1"), LOAD("%base"), "race"},
+    {INIT("128") STORE("%mine", "%yes") ARRIVE("%yes") TEST("%c0"), WAIT_UNLESS("%done"), WAIT_UNLESS("%yes"),
+     LOAD("%base"), "race"},
     {"", INIT("128"), INIT("129"), ARRIVE("%yes") WAIT("%c0"),
      "phase 0 of the mbarrier at offset 4096 lacks 1 arrivals"},
     {INIT("1") ARRIVE("%first"), WAIT("%c0") BARRIER, "", ARRIVE("%first"), "may signal the wrong phase"},

@@ -38,6 +38,8 @@ typedef enum TileInstrEffect {
   X(WIDEN_FP8, "widen.fp8", PURE)                                                                                      \
   /* [TilePairOp, element: f16 or bf16] (i32, i32) -> i32: an IEEE operation on both halves. */                        \
   X(PAIR, "pair", PURE)                                                                                                \
+  /* [element: f16 or bf16] (i32, i32, i32) -> i32: x y + z on both halves, where that needs no rounding. */           \
+  X(PAIR_FMA, "pair.fma", PURE)                                                                                        \
   /* [TileApprox] (f32) -> f32: the hardware's approximation, with subnormals flushed to zero. */                      \
   X(APPROX, "approx", PURE)                                                                                            \
   /* () -> i32: where the block's dynamic shared memory starts, a multiple of 1024. */                                 \
@@ -74,12 +76,16 @@ typedef enum TileInstrEffect {
   X(WARP_SYNC, "warp.sync", WRITES)                                                                                    \
   /* (p) -> i1; warp-wide: whether p holds in every lane. */                                                           \
   X(VOTE_ALL, "vote.all", READS)                                                                                       \
+  /* () -> i1; warp-wide: holds in one lane, which may be any. */                                                      \
+  X(ELECT, "elect", WRITES)                                                                                            \
   /* [threads] (i32 id): waits until that many threads have come to barrier `id`, 1 to 15, by sync or arrive. */       \
   X(BAR_SYNC, "bar.sync", WRITES)                                                                                      \
   X(BAR_ARRIVE, "bar.arrive", WRITES)                                                                                  \
   /* [bytes: 4, 8 or 16, shared offset, global offset] (shared, global, i32 size, p): starts to copy `size` bytes, */  \
   /* 0 to `bytes`, and fills the rest with zeros. Size 0 reads nothing, whatever the address. */                       \
   X(CP_ASYNC, "cp.async", WRITES)                                                                                      \
+  /* The same with an i1 in place of the size: whether to read nothing, or else all. */                                \
+  X(CP_ASYNC_WHOLE, "cp.async.whole", WRITES)                                                                          \
   /* (): closes the thread's group of copies, which may be empty. */                                                   \
   X(CP_ASYNC_COMMIT, "cp.async.commit", WRITES)                                                                        \
   /* [n] (): waits until all but the thread's n newest groups have landed. */                                          \
@@ -102,7 +108,9 @@ typedef enum TileInstrEffect {
   X(MBARRIER_ARRIVE_AT, "mbarrier.arrive_at", WRITES)                                                                  \
   /* [bytes, offset, does not arrive] (address): arrive.expect_tx, or expect_tx alone. */                              \
   X(MBARRIER_EXPECT, "mbarrier.expect", WRITES)                                                                        \
-  /* [offset] (address, i32 parity): try_wait.parity until it succeeds. */                                             \
+  /* [offset] (address, i32 parity) -> i1: the same as a wait if that would not block, and otherwise false. */         \
+  X(MBARRIER_TEST, "mbarrier.test", WRITES)                                                                            \
+  /* [offset] (address, i32 parity, optional p): try_wait.parity until it succeeds, unless p holds. */                 \
   X(MBARRIER_WAIT, "mbarrier.wait", WRITES)                                                                            \
   /* (): fence.mbarrier_init, which shows initialized barriers to the cluster and the copy engine. */                  \
   X(FENCE_MBARRIER_INIT, "fence.mbarrier_init", WRITES)                                                                \
@@ -131,6 +139,8 @@ typedef enum TileInstrEffect {
   X(TMA_WAIT, "tma.wait", WRITES)                                                                                      \
   /* (): waits until all the thread's groups have also written, so that its later stores come after theirs. */         \
   X(TMA_DRAIN, "tma.drain", WRITES)                                                                                    \
+  /* (values...) -> the same values. It is no instruction, but LLVM computes nothing from them before this place. */   \
+  X(OPAQUE, "opaque", WRITES)                                                                                          \
   /* (words...) -> the same words, as copies that ptxas must make here, however often it comes by. */                  \
   X(RENEW, "renew", WRITES)                                                                                            \
   /* [step, high word] (i32 low word) -> i64: a matrix descriptor with the step added. It is made anew for each */     \

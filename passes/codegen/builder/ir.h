@@ -178,6 +178,10 @@ Val *ir_instr(Ir *b, TileInstr instr, IrParams params, IrList operands, int resu
 static inline void ir_do(Ir *b, TileInstr instr, IrParams params, IrList operands) {
   ir_instr(b, instr, params, operands, 0, IR_VOID);
 }
+// The same i32, but LLVM cannot see how it was computed.
+static inline Val ir_hide(Ir *b, Val x) {
+  return *ir_instr(b, TILE_INSTR_PERMUTE, IR_PARAMS(0x3210), IR_LIST(x, x), 1, TILE_I32);
+}
 // The instruction that made x, if it is of this kind.
 Val ir_made_by(Val x, TileInstr instr);
 

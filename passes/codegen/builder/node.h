@@ -31,4 +31,11 @@ static inline int64_t ir_type_min(TileElement type) { return type == TILE_I1 ? 0
 // fields.c: two i16 as one i32, or null if there is no better way than to make each by itself.
 Val ir_join_fields(Ir *b, Val lo, Val hi);
 
+// levels.c
+
+// The pair (x - excess) 2^power, or null unless that widens two fields and there is a better way than op by op.
+Val ir_widen_levels(Ir *b, TileElement type, Val x, Val excess, int power);
+// The exponent of an f16 or bf16 constant that can be such a power, or else 0.
+int ir_small_power(Val x);
+
 #endif

@@ -21,6 +21,7 @@ static const Signature signatures[TILE_INSTR_COUNT] = {
     [TILE_INSTR_CVT_PAIR] = {"e", "ff", "r"},
     [TILE_INSTR_CVT_FP8] = {"e", "ff", "h"},
     [TILE_INSTR_PAIR] = {"4e", "rr", "r"},
+    [TILE_INSTR_PAIR_FMA] = {"e", "rrr", "r"},
     [TILE_INSTR_APPROX] = {"5", "f", "f"},
     [TILE_INSTR_SHARED_BASE] = {"", "", "r"},
     [TILE_INSTR_LD_GLOBAL] = {"sn2", "lpww*", "ww*"},
@@ -34,9 +35,11 @@ static const Signature signatures[TILE_INSTR_COUNT] = {
     [TILE_INSTR_RED_PAIRS] = {"en", "lprr?r?r?", ""},
     [TILE_INSTR_ATOM_GLOBAL] = {"9n", "lpxx?", "x"},
     [TILE_INSTR_VOTE_ALL] = {"", "p", "p"},
+    [TILE_INSTR_ELECT] = {"", "", "p"},
     [TILE_INSTR_BAR_SYNC] = {"n", "r", ""},
     [TILE_INSTR_BAR_ARRIVE] = {"n", "r", ""},
     [TILE_INSTR_CP_ASYNC] = {"snn", "rlrp", ""},
+    [TILE_INSTR_CP_ASYNC_WHOLE] = {"snn", "rlpp", ""},
     [TILE_INSTR_CP_ASYNC_WAIT] = {"n", "", ""},
     [TILE_INSTR_CP_ASYNC_SIGNAL] = {"n", "r", ""},
     [TILE_INSTR_LDMATRIX] = {"bn", "r", "rr?r?r?"},
@@ -46,7 +49,8 @@ static const Signature signatures[TILE_INSTR_COUNT] = {
     [TILE_INSTR_MBARRIER_ARRIVE] = {"n", "rp", ""},
     [TILE_INSTR_MBARRIER_ARRIVE_AT] = {"n", "rrp", ""},
     [TILE_INSTR_MBARRIER_EXPECT] = {"nnb?", "r", ""},
-    [TILE_INSTR_MBARRIER_WAIT] = {"n", "rr", ""},
+    [TILE_INSTR_MBARRIER_TEST] = {"n", "rr", "p"},
+    [TILE_INSTR_MBARRIER_WAIT] = {"n", "rrp?", ""},
     [TILE_INSTR_CLUSTER_ARRIVE] = {"b", "", ""},
     [TILE_INSTR_ST_CLUSTER] = {"nn", "rrr", ""},
     [TILE_INSTR_TMA_PREFETCH] = {"", "m", ""},
@@ -54,6 +58,7 @@ static const Signature signatures[TILE_INSTR_COUNT] = {
     [TILE_INSTR_TMA_STORE] = {"b?", "mrprr?r?r?r?", ""},
     [TILE_INSTR_TMA_WAIT] = {"n", "", ""},
     [TILE_INSTR_DESCRIPTOR] = {"nn", "r", "l"},
+    [TILE_INSTR_OPAQUE] = {"", "x*", "x*"},
     [TILE_INSTR_RENEW] = {"", "r*", "r*"},
     [TILE_INSTR_WGMMA_FENCE] = {"", "x*", "x*"},
     [TILE_INSTR_WGMMA] = {"enbbbb3?", "r?r?r?r?ll?x*", "xx*"},
@@ -113,6 +118,7 @@ static bool counts_agree(MlirOperation op, TileInstr instr, const TileInstrView 
   }
   case TILE_INSTR_RED_PAIRS: return operands != 5 && (first == TILE_F16 || first == TILE_BF16);
   case TILE_INSTR_ATOM_GLOBAL: return operands == 3 + (first == TILE_ATOMIC_SWAP);
+  case TILE_INSTR_OPAQUE:
   case TILE_INSTR_RENEW:
   case TILE_INSTR_WGMMA_FENCE:
   case TILE_INSTR_WGMMA_WAIT: return operands == results;

@@ -72,12 +72,29 @@ static Val lone_fp8(Val x) {
   return made && made->operands[0] == made->operands[1] ? made : NULL;
 }
 
+static Val join(Ir *b, Val lo, Val hi, int depth);
+
+// Two small integers that have been widened, and perhaps multiplied by one power of two; or null.
+static Val join_levels(Ir *b, Val lo, Val hi, int depth) {
+  bool is_scaled = lo->kind == TILE_OP_ARITH_MULF && lo->operands[1] == hi->operands[1];
+  int power = is_scaled ? ir_small_power(lo->operands[1]) : 0;
+  lo = power ? lo->operands[0] : lo;
+  hi = power ? hi->operands[0] : hi;
+  if (lo->kind != TILE_OP_ARITH_SUBF || hi->kind != lo->kind || !ir_is_constant(lo->operands[1]))
+    return NULL;
+  Val x = join(b, lo->operands[0], hi->operands[0], depth);
+  return ir_widen_levels(b, lo->type, x, join(b, lo->operands[1], hi->operands[1], depth), power);
+}
+
 // `depth` bounds how far back two halves are followed to find packed math.
 static Val join(Ir *b, Val lo, Val hi, int depth) {
   if (is_half(lo->type) && lo->kind == hi->kind) {
     if (lo->kind == TILE_OP_ARITH_TRUNCF && lo->operands[0]->type == TILE_F32 && hi->operands[0]->type == TILE_F32)
       return *ir_instr(b, TILE_INSTR_CVT_PAIR, IR_PARAMS(lo->type), IR_LIST(lo->operands[0], hi->operands[0]), 1,
                        TILE_I32);
+    Val levels = depth ? join_levels(b, lo, hi, depth - 1) : NULL;
+    if (levels)
+      return levels;
     if (pair_op(lo->kind) >= 0 && depth) {
       Val x = join(b, lo->operands[0], hi->operands[0], depth - 1);
       Val y = join(b, lo->operands[1], hi->operands[1], depth - 1);

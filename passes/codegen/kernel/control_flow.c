@@ -45,6 +45,8 @@ static Carry gather(Lowering *L, Values values) {
       ir_pack(L->b, tile->layout->registers, tile->regs, items);
     for (int item = 0; item < (words ? words : tile->layout->registers); item++)
       TILE_PUSH(L->arena, &all, items[item]);
+    if (tile_is_stage(mlirValueGetType(value_at(values, i))))
+      TILE_PUSH(L->arena, &all, tile->units ? tile->units : ir_i32(L->b, 0));
   }
   for (int i = 0; i < L->carried.count; i++)
     TILE_PUSH(L->arena, &all, *L->carried.items[i]);
@@ -57,6 +59,8 @@ static void spread(Lowering *L, Carry carry, Values targets) {
     MlirValue value = value_at(targets, i);
     if (!is_tile(value)) {
       define_scalar(L, value, carry.values[next++]);
+      if (tile_is_stage(mlirValueGetType(value)))
+        tile_of(L, value)->units = carry.values[next++];
       continue;
     }
     Tile *tile = new_tile(L, element_of(value), layout_of(L->V, value));

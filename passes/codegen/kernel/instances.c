@@ -5,6 +5,8 @@
 #include "passes/codegen/kernel/walk.h"
 #include "passes/codegen/threads/sync.h"
 
+#include <string.h>
+
 static void item_positions(Lowering *L, Val item, Val *positions) {
   Ir *b = L->b;
   int band = tile_get_int(L->roles->op, TILE_KEY_BAND);
@@ -33,18 +35,18 @@ static bool reads_in_loop(Lowering *L, MlirOperation instances) {
 static Val hide_divisions(Ir *b, Val x) {
   if (x->type != TILE_I32 || ir_is_constant(x))
     return x;
-  return ir_assume(*ir_instr(b, TILE_INSTR_PERMUTE, IR_PARAMS(0x3210), IR_LIST(x, x), 1, TILE_I32), x->lo, x->hi);
+  return ir_assume(ir_hide(b, x), x->lo, x->hi);
 }
 
 // Where an axis ends within a cluster, the spare blocks repeat its last instance.
-static void set_ids(Lowering *L, MlirOperation instances, Val item) {
+static void set_ids(Lowering *L, MlirOperation instances) {
   Ir *b = L->b;
   Val positions[TILE_MAX_RANK];
-  item_positions(L, item, positions);
+  memcpy(positions, L->roles->positions, sizeof positions);
   if (L->variant->cluster > 1) {
     int axis = tile_get_int(L->roles->op, TILE_KEY_CLUSTER_AXIS);
-    Val position = ir_add(b, ir_mul_by(b, positions[axis], L->variant->cluster), ir_resize(b, L->rank, item->type));
-    Val last = ir_resize(b, ir_plus(b, grid_instances_on(L, axis), -1), item->type);
+    Val position = ir_add(b, ir_mul_by(b, positions[axis], L->variant->cluster), ir_resize(b, L->rank, L->offset_type));
+    Val last = ir_resize(b, ir_plus(b, grid_instances_on(L, axis), -1), L->offset_type);
     L->active = ir_at_most(b, position, last);
     positions[axis] = ir_min(b, position, last);
   }
@@ -98,14 +100,21 @@ void lower_instances(Lowering *L, MlirOperation op) {
   Carry before = own_state(L), carry = own_state(L);
   Val rounds = ir_add(b, full_rounds, ir_resize_unsigned(b, in_last, items->type));
   Val round = ir_for_begin(b, ir_like(b, items, 0), rounds, one, carry.count, carry.values);
+  L->roles->round = round;
   L->roles->more_items = ir_less(b, ir_plus(b, round, 1), rounds);
   set_own_state(L, carry);
   sync_loop_begin(L);
-  backwards = alternates ? ir_equals(b, ir_mask(b, round, 1), 1) : backwards;
-  Val item = ir_add(b, ir_mul(b, round, takers), ir_select(b, backwards, mirror, own));
-  if (tile_has(L->roles->op, TILE_KEY_SLOPE))
-    item = balance(L, item, round, takers, own);
-  set_ids(L, op, ir_assume(item, 0, items->hi - 1));
+  MlirOperation first = mlirBlockGetFirstOperation(tile_op_block(op, 0));
+  if (tile_op_kind(first) == TILE_OP_STAGED_BRIEFED) {
+    receive_brief(L, first);
+  } else {
+    backwards = alternates ? ir_equals(b, ir_mask(b, round, 1), 1) : backwards;
+    Val item = ir_add(b, ir_mul(b, round, takers), ir_select(b, backwards, mirror, own));
+    if (tile_has(L->roles->op, TILE_KEY_SLOPE))
+      item = balance(L, item, round, takers, own);
+    item_positions(L, ir_assume(item, 0, items->hi - 1), L->roles->positions);
+  }
+  set_ids(L, op);
   lower_block(L, tile_op_block(op, 0));
   send_what_is_left(L);
   sync_forget_global(L);

@@ -69,6 +69,8 @@ static void dispatch(Lowering *L, MlirOperation op) {
   case TILE_OP_STAGED_RELEASE: lower_ring_op(L, op); break;
   case TILE_OP_STAGED_ROLES: lower_roles(L, op); break;
   case TILE_OP_STAGED_INSTANCES: lower_instances(L, op); break;
+  case TILE_OP_STAGED_BRIEF: lower_brief(L, op); break;
+  case TILE_OP_STAGED_BRIEFED: break; // The ids have needed it already.
   case TILE_OP_STAGED_TAKE_TURN:
   case TILE_OP_STAGED_PASS_TURN: lower_turn(L, op); break;
   case TILE_OP_STAGED_HOLD: lower_hold(L, op); break;
@@ -165,6 +167,7 @@ bool lower_variant(Variant *V, TileVariant *variant, MlirBlock gpu_module_body) 
   *L = (Lowering){.arena = V->arena,
                   .lower_region = lower_block,
                   .lower_early = lower_op,
+                  .look_ahead = test_next_stage,
                   .b = TILE_NEW(V->arena, Ir, 1),
                   .V = V,
                   .kernel = V->kernel,

@@ -7,7 +7,9 @@
 // A ring that the threads fill themselves has a cp.async group for each stage, and a block barrier in each take. One
 // that goes by turns needs neither.
 #include "passes/analysis/buffers.h"
+#include "passes/analysis/products.h"
 #include "passes/codegen/kernel/walk.h"
+#include "passes/codegen/mma/multiply.h"
 #include "passes/codegen/threads/shared_access.h"
 
 typedef struct Ring {
@@ -16,6 +18,7 @@ typedef struct Ring {
   bool has_producer, by_turns, by_threads, multicast;
   bool read_singly; // By the lanes of a warp, and not only by wgmma.
   Val acquired, taken;
+  Val is_full;  // What a test has found for the next take, or null.
   TileMap uses; // By the value of a stage.
 } Ring;
 
@@ -100,23 +103,16 @@ static StageUse *use_of(Lowering *L, Ring *ring, Val count) {
   return tile_map_get(&ring->uses, count);
 }
 
+static Val stage_address(Lowering *L, const Ring *ring, Val count) {
+  return ir_add(L->b, shared_base(L), ir_mul_by(L->b, stage_of(L, ring, count), ring->stage_bytes));
+}
+
 static Resident buffer_of(Lowering *L, Ring *ring, Val count, int buffer) {
-  Val stage = ir_add(L->b, shared_base(L), ir_mul_by(L->b, stage_of(L, ring, count), ring->stage_bytes));
+  Val stage = stage_address(L, ring, count);
   Touch guarded = ring->has_producer || ring->by_turns ? (Touch){0} : ring_touch(ring, false);
   return (Resident){*shared_of_type(L->V, tile_ring_buffer(ring->op, buffer)),
                     ir_plus(L->b, stage, ring->begin + ring_buffer_offset(L->V, ring->op, buffer)), guarded.begin,
                     guarded.end, use_of(L, ring, count)};
-}
-
-// Where all the producer's threads run, this leaves what follows to the first.
-static void alone_begin(Lowering *L) {
-  if (L->thread->hi)
-    ir_if_begin(L->b, ir_equals(L->b, L->thread, 0));
-}
-
-static void alone_end(Lowering *L) {
-  if (L->thread->hi)
-    ir_if_end(L->b, 0, NULL);
 }
 
 static void expect_bytes(Lowering *L, Mbarrier full, int bytes, bool arrives) {
@@ -135,10 +131,10 @@ static void acquire(Lowering *L, const Ring *ring, Val count) {
   int bytes = 0;
   for (int i = 0; i < tile_ring_buffer_count(ring->op); i++)
     bytes += tma_bytes(shared_of_type(L->V, tile_ring_buffer(ring->op, i)));
-  alone_begin(L);
-  ir_do(b, TILE_INSTR_MBARRIER_WAIT, IR_PARAMS(empty.offset), IR_LIST(empty.address, parity));
+  await_alone(L, empty.address, empty.offset, parity);
+  alone_begin(L, false);
   expect_bytes(L, mbarrier_of(L, ring, count, false), bytes, true);
-  alone_end(L);
+  alone_end(L, false);
 }
 
 static void copy(Lowering *L, MlirOperation op, Ring *ring, Val count) {
@@ -151,12 +147,15 @@ static void copy(Lowering *L, MlirOperation op, Ring *ring, Val count) {
   if (method == TILE_COPY_TMA_OR_THREADS)
     ir_if_begin(b, tma_clips_alike(L, &window));
   if (method != TILE_COPY_THREADS) {
-    alone_begin(L);
+    // Where all the producer's warps copy, a stage is only as early as the slowest, so they share the boxes too.
+    bool multicast = tile_has(op, TILE_KEY_MULTICAST);
+    int warps = ring->by_threads && !multicast && count_boxes(op, &buffer.layout) % GROUP_WARPS == 0 ? GROUP_WARPS : 1;
+    alone_begin(L, warps > 1);
     if (ring->by_threads)
-      expect_bytes(L, full, tma_bytes(&buffer.layout), false);
-    copy_by_tma(L, op, &window, &buffer, ir_plus(b, full.address, full.offset),
-                tile_has(op, TILE_KEY_MULTICAST) ? L->variant->cluster : 1, L->rank);
-    alone_end(L);
+      expect_bytes(L, full, tma_bytes(&buffer.layout) / warps, false);
+    copy_by_tma(L, op, &window, &buffer, ir_plus(b, full.address, full.offset), multicast ? L->variant->cluster : warps,
+                multicast ? L->rank : ir_remu_by(b, L->warp, warps));
+    alone_end(L, warps > 1);
   }
   if (method == TILE_COPY_TMA_OR_THREADS)
     ir_else(b, 0, NULL);
@@ -183,18 +182,34 @@ static void commit(Lowering *L, Ring *ring, Val count) {
   }
 }
 
-static void wait_until_full(Lowering *L, const Ring *ring, Val count) {
+static void wait_until_full(Lowering *L, const Ring *ring, Val count, Val is_full) {
   Mbarrier full = mbarrier_of(L, ring, count, false);
-  ir_do(L->b, TILE_INSTR_MBARRIER_WAIT, IR_PARAMS(full.offset), IR_LIST(full.address, phase_of(L, ring, count)));
+  Val operands[] = {full.address, phase_of(L, ring, count), is_full};
+  ir_do(L->b, TILE_INSTR_MBARRIER_WAIT, IR_PARAMS(full.offset), (IrList){is_full ? 3 : 2, operands});
 }
 
-static void take(Lowering *L, const Ring *ring, Val count) {
+// A wait takes some 40 cycles even if the stage has landed. A test can spend them while a product's instructions issue.
+void test_next_stage(Lowering *L, MlirOperation product) {
+  MlirOperation op = mlirOperationGetNextInBlock(product);
+  while (op.ptr && tile_op_kind(op) != TILE_OP_STAGED_TAKE && !region_count(op) && !is_product(tile_op_kind(op)) &&
+         tile_op_kind(op) != TILE_OP_STAGED_AWAIT)
+    op = mlirOperationGetNextInBlock(op);
+  Ring *ring = tile_op_kind(op) == TILE_OP_STAGED_TAKE ? tile_map_get(&L->rings, operand_of(op, 0).ptr) : NULL;
+  if (!ring || !ring->has_producer)
+    return;
+  Mbarrier full = mbarrier_of(L, ring, ring->taken, false);
+  ring->is_full = *ir_instr(L->b, TILE_INSTR_MBARRIER_TEST, IR_PARAMS(full.offset),
+                            IR_LIST(full.address, phase_of(L, ring, ring->taken)), 1, TILE_I1);
+}
+
+static void take(Lowering *L, Ring *ring, Val count) {
   if (!ring->has_producer) {
     ir_do(L->b, TILE_INSTR_CP_ASYNC_WAIT, IR_PARAMS(ring->stages - 2), IR_NO_OPERANDS);
     sync_barrier(L, "a stage has landed, and the one before it is free");
     return;
   }
-  wait_until_full(L, ring, count);
+  wait_until_full(L, ring, count, ring->is_full);
+  ring->is_full = NULL;
   // wgmma sees what cp.async wrote only through a fence.
   if (ring->by_threads)
     ir_do(L->b, TILE_INSTR_FENCE_ASYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
@@ -241,15 +256,21 @@ void lower_ring_op(Lowering *L, MlirOperation op) {
     use_of(L, ring, count)->until = L->b->node_count;
     break;
   case TILE_OP_STAGED_TAKE:
+    tile_of(L, stage)->units = ir_hide(L->b, in_descriptor_units(L, stage_address(L, ring, count)));
     if (!ring->by_turns)
       take(L, ring, count);
     break;
-  case TILE_OP_STAGED_RETAKE: wait_until_full(L, ring, count); break;
+  case TILE_OP_STAGED_RETAKE: wait_until_full(L, ring, count, NULL); break;
   case TILE_OP_STAGED_RELEASE:
     if (ring->has_producer)
-      release(L, ring, count, maker_kind(stage) != TILE_OP_STAGED_TAKE);
+      release(L, ring, count,
+              maker_kind(stage) != TILE_OP_STAGED_TAKE &&
+                  tile_ops_of_kind(L->arena, L->V->kernel_op, TILE_OP_STAGED_NO_STAGE).count);
     break;
   default:
+    // A stage from an earlier trip brings its descriptor along, and its product can start at once.
+    if (maker_kind(stage) != TILE_OP_STAGED_TAKE && ring->stages > 1 && !ir_is_constant(count))
+      tile_map_put(L->arena, &L->stage_units, stage_address(L, ring, count), tile_of(L, stage)->units);
     define(L, result_of(op),
            resident_tile(L, element_of(result_of(op)), buffer_of(L, ring, count, tile_get_int(op, TILE_KEY_BUFFER))));
   }

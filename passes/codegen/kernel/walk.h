@@ -21,13 +21,16 @@ void lower_prefetch(Lowering *L, MlirOperation read);
 // rings.c
 void lower_ring(Lowering *L, MlirOperation op);
 void initialize_mbarriers(Lowering *L, MlirOperation op);
+void test_next_stage(Lowering *L, MlirOperation product);
 void lower_ring_op(Lowering *L, MlirOperation op); // acquire, copy, fill, commit, take, retake, buffer and release
 
 // warp_roles.c
 
 typedef struct Roles {
   MlirOperation op;
-  Val more_items; // This block has another instance after this one.
+  Val round, more_items;        // Of the instance in hand, and whether this block has another after it.
+  Val positions[TILE_MAX_RANK]; // Of its item in the grid.
+  Val *told;                    // The producer's values for the fields of a brief.
   struct Deferred *deferred;
 } Roles;
 
@@ -36,8 +39,17 @@ MlirOperation find_roles(const Lowering *L);
 // Sets the block's size and the variant's cluster, before anything is lowered.
 void roles_begin(Lowering *L, MlirOperation op);
 void lower_roles(Lowering *L, MlirOperation op);
+// Leave what lies between them to one thread of the producer, or with `each_warp` to one in each of its warps.
+void alone_begin(Lowering *L, bool each_warp);
+void alone_end(Lowering *L, bool each_warp);
+void await_alone(Lowering *L, Val mbarrier, int offset, Val parity); // On behalf of the one thread.
 void lower_instances(Lowering *L, MlirOperation op);
 void lower_turn(Lowering *L, MlirOperation op);
+
+// briefs.c
+void initialize_briefs(Lowering *L);
+void lower_brief(Lowering *L, MlirOperation op);
+void receive_brief(Lowering *L, MlirOperation op); // Sets the positions, and the op's results.
 
 // deferred_store.c
 

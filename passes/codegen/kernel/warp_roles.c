@@ -61,12 +61,42 @@ static void initialize(Lowering *L, TileOps ops) {
   for (int i = 0; i < ops.count; i++) {
     if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_RING)
       initialize_mbarriers(L, ops.items[i]);
+    else if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_BRIEF)
+      initialize_briefs(L);
     else if (tile_has(ops.items[i], TILE_KEY_BOX))
       ir_do(b, TILE_INSTR_TMA_PREFETCH, IR_NO_PARAMS, IR_LIST(tensor_map_of(L, ops.items[i])));
   }
   ir_do(b, TILE_INSTR_FENCE_MBARRIER_INIT, IR_NO_PARAMS, IR_NO_OPERANDS);
   ir_if_end(b, 0, NULL);
   meet(L, false);
+}
+
+static Val is_first_producer_warp(Lowering *L) { return ir_equals(L->b, L->warp, L->threads / WARP_LANES); }
+
+// ptxas puts a loop over the lanes round each TMA copy, unless it sees that one lane was elected.
+void alone_begin(Lowering *L, bool each_warp) {
+  if (ir_is_constant(L->thread))
+    return;
+  if (!each_warp)
+    ir_if_begin(L->b, is_first_producer_warp(L));
+  ir_if_begin(L->b, *ir_instr(L->b, TILE_INSTR_ELECT, IR_NO_PARAMS, IR_NO_OPERANDS, 1, TILE_I1));
+}
+
+void alone_end(Lowering *L, bool each_warp) {
+  for (int depth = ir_is_constant(L->thread) ? 0 : 2 - each_warp; depth > 0; depth--)
+    ir_if_end(L->b, 0, NULL);
+}
+
+// Its whole warp waits. After a loop in one lane, ptxas would take the warp to have diverged for good.
+void await_alone(Lowering *L, Val mbarrier, int offset, Val parity) {
+  bool has_company = !ir_is_constant(L->thread);
+  if (has_company)
+    ir_if_begin(L->b, is_first_producer_warp(L));
+  ir_do(L->b, TILE_INSTR_MBARRIER_WAIT, IR_PARAMS(offset), IR_LIST(mbarrier, parity));
+  if (has_company) {
+    ir_do(L->b, TILE_INSTR_WARP_SYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
+    ir_if_end(L->b, 0, NULL);
+  }
 }
 
 // TMA alone needs one thread.
@@ -76,12 +106,12 @@ static void lower_producer(Lowering *L, MlirOperation op) {
   bool by_threads = tile_has(op, TILE_KEY_BY_THREADS);
   set_registers(L, false);
   if (!by_threads)
-    ir_if_begin(b, ir_equals(b, thread, L->threads));
+    alone_begin(L, false);
   L->thread = by_threads ? ir_remu_by(b, thread, GROUP_THREADS) : ir_i32(b, 0);
   lower_block(L, tile_op_block(op, 0));
   L->thread = thread;
   if (!by_threads)
-    ir_if_end(b, 0, NULL);
+    alone_end(L, false);
 }
 
 static void lower_consumers(Lowering *L, MlirOperation op, TileOps ops) {

@@ -17,9 +17,10 @@ int box_coordinates(Lowering *L, MlirOperation op, const Val *corner, const Val 
 Val tma_clips_alike(Lowering *L, const Window *window);
 // Whether TMA can store it: that is so, and it starts with a live element.
 Val tma_can_store(Lowering *L, const Window *window);
-// With `sharers` above 1, the blocks of a cluster take the boxes in turn, and each gets all.
+// With `sharers` above 1, that many warps or blocks take the boxes in turn. Each block of a multicast gets all.
 void copy_by_tma(Lowering *L, MlirOperation op, const Window *window, const Resident *buffer, Val mbarrier, int sharers,
                  Val rank);
+int count_boxes(MlirOperation op, const SharedLayout *shared);
 int tma_bytes(const SharedLayout *shared);
 
 // tma_store.c: each warp sends its own rows, a panel at a time.

@@ -199,14 +199,24 @@ static Val element_start(Ir *b, Val index, int extent, Val hi) {
   return ir_clamp(b, index, -round_up(extent, VECTOR_BYTES), most);
 }
 
-static void place_axis(Lowering *L, Window *window, int axis, Val index, int scale) {
+// Whether an index is the variable of a loop that runs within an axis.
+static bool counts_along(Lowering *L, MlirValue index, Val hi) {
+  MlirOperation loop = tile_value_owner(index);
+  return tile_op_kind(loop) == TILE_OP_SCF_FOR && mlirValueEqual(index, loop_variable(loop)) &&
+         scalar_of(L, operand_of(loop, 0))->lo >= 0 && scalar_of(L, operand_of(loop, 1)) == hi;
+}
+
+static void place_axis(Lowering *L, Window *window, int axis, Val index, int scale, bool is_within) {
   Ir *b = L->b;
   const View *view = window->view;
   int own = window->axes[axis], length = own < 0 ? 1 : window->shape.extents[own];
   Val extent = ir_i64(b, length), hi = view->hi[axis];
-  Val start = scale == length ? tile_start(L, index, extent, hi) : element_start(b, index, length, hi);
-  Val end =
-      scale == length && own_tile_is_whole(L, index, extent, hi) ? extent : ir_min(b, distance(b, hi, start), extent);
+  bool is_element = is_within && scale == 1 && length == 1;
+  Val start = is_element        ? index
+              : scale == length ? tile_start(L, index, extent, hi)
+                                : element_start(b, index, length, hi);
+  bool is_whole = is_element || (scale == length && own_tile_is_whole(L, index, extent, hi));
+  Val end = is_whole ? extent : ir_min(b, distance(b, hi, start), extent);
   window->on_grid &= scale == length;
   window->starts[axis] = start;
   window->firsts[axis] = ir_resize(b, ir_min(b, distance(b, view->lo[axis], start), extent), TILE_I32);
@@ -243,7 +253,8 @@ Window window_of(Lowering *L, const TileStagedAccess *access) {
     if (is_tile(access->indices[axis]))
       window.tables[window.table_count++] = (Table){axis, own, tile_of(L, access->indices[axis])};
     else
-      place_axis(L, &window, axis, scalar_of(L, access->indices[axis]), access->scales[axis]);
+      place_axis(L, &window, axis, scalar_of(L, access->indices[axis]), access->scales[axis],
+                 counts_along(L, access->indices[axis], view->hi[axis]));
     if (own < 0)
       continue;
     window.strides[own] = view->strides[axis];
@@ -272,7 +283,7 @@ Window window_of_flat(Lowering *L, MlirValue handle, Val position) {
   if (is_in_own_run(L, position, view->hi[0]))
     window.offset = ir_mul(L->b, to_offset(L, position), view->strides[0]);
   else
-    place_axis(L, &window, 0, position, 1);
+    place_axis(L, &window, 0, position, 1, false);
   window.on_grid = false;
   return window;
 }

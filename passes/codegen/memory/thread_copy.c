@@ -10,12 +10,17 @@ static void copy_vectors(Lowering *L, const Window *window, const Resident *buff
     Coords coords = layout_register_coords(layout, reg);
     if (coords.at[buffer->layout.axis] % vector)
       continue;
-    Val size = ir_mul_by(b, window_live_count(L, window, layout, coords, buffer->layout.axis, vector), bytes);
+    Val count = window_live_count(L, window, layout, coords, buffer->layout.axis, vector);
     int to_offset, from_offset;
     Val to = shared_address(L, buffer, layout, coords, &to_offset);
     Val from = view_address(L, window->view, window_offset(L, window, layout, coords), &from_offset);
     Val copies = ir_and(b, is_leader(L, layout), slot_is_valid(L, layout, reg));
-    ir_do(b, TILE_INSTR_CP_ASYNC, IR_PARAMS(vector * bytes, to_offset, from_offset), IR_LIST(to, from, size, copies));
+    // ptxas takes three more instructions over a size than over a predicate.
+    bool is_whole =
+        count->kind == TILE_OP_ARITH_SELECT && ir_is(count->operands[1], vector) && ir_is(count->operands[2], 0);
+    ir_do(b, is_whole ? TILE_INSTR_CP_ASYNC_WHOLE : TILE_INSTR_CP_ASYNC,
+          IR_PARAMS(vector * bytes, to_offset, from_offset),
+          IR_LIST(to, from, is_whole ? ir_not(b, count->operands[0]) : ir_mul_by(b, count, bytes), copies));
   }
 }
 

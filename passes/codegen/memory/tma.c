@@ -101,6 +101,11 @@ Val tma_can_store(Lowering *L, const Window *window) {
 
 int tma_bytes(const SharedLayout *shared) { return shape_count(&shared->shape) * shared->element_bytes; }
 
+int count_boxes(MlirOperation op, const SharedLayout *shared) {
+  Shape box = box_of(op);
+  return shape_count(&shared->shape) / shape_count(&box);
+}
+
 void copy_by_tma(Lowering *L, MlirOperation op, const Window *window, const Resident *buffer, Val mbarrier, int sharers,
                  Val rank) {
   Ir *b = L->b;
@@ -119,7 +124,7 @@ void copy_by_tma(Lowering *L, MlirOperation op, const Window *window, const Resi
     if (step_on(op, axis) > 1)
       corner[axis] = ir_max(b, ir_min(b, scalar_of(L, tile_access_of(op).indices[axis]), window->view->hi[axis]),
                             ir_i64(b, NOWHERE));
-  for (int first = 0; first < shape_count(&shared->shape) / shape_count(&box); first += sharers) {
+  for (int first = 0; first < count_boxes(op, shared); first += sharers) {
     Val number = sharers > 1 ? ir_plus(b, rank, first) : ir_i32(b, first), within[TILE_MAX_RANK],
         address = buffer->address;
     // The contiguous axis counts slowest.
@@ -137,6 +142,7 @@ void copy_by_tma(Lowering *L, MlirOperation op, const Window *window, const Resi
     }
     Val operands[3 + TILE_MAX_MAP_RANK] = {tensor_map_of(L, op), address, mbarrier};
     int count = 3 + box_coordinates(L, op, corner, within, operands + 3);
-    ir_do(b, TILE_INSTR_TMA_LOAD, IR_PARAMS(sharers > 1 ? (1 << sharers) - 1 : 0), (IrList){count, operands});
+    ir_do(b, TILE_INSTR_TMA_LOAD, IR_PARAMS(sharers > 1 && tile_has(op, TILE_KEY_MULTICAST) ? (1 << sharers) - 1 : 0),
+          (IrList){count, operands});
   }
 }

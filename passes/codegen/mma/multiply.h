@@ -24,4 +24,7 @@ static inline int unsigned_factors(const Product *product) {
   return product->is_unsigned[0] * TILE_UNSIGNED_A | product->is_unsigned[1] * TILE_UNSIGNED_B;
 }
 
+// A shared address in units of 16 bytes, without the bits that name the block in its cluster.
+Val in_descriptor_units(Lowering *L, Val x);
+
 #endif

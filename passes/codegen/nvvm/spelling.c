@@ -100,15 +100,19 @@ static void spell_mbarrier(Ptx *p) {
     SAY("{ .reg .b32 there; mapa.shared::cluster.u32 there, $%d, $%d;\n", in(p, 0), in(p, 1));
     SAY("%smbarrier.arrive.shared::cluster.b64 _, [there+%d]; }", guard(p, 2), (int)param[0]);
     break;
+  case TILE_INSTR_MBARRIER_TEST:
+    SAY("mbarrier.test_wait.parity.shared::cta.b64 $0, %s, $%d;", address, in(p, 1));
+    break;
   default:
-    SAY("{ .reg .pred done;\nWAIT: mbarrier.try_wait.parity.shared::cta.b64 done, %s, $%d;\n@!done bra WAIT; }",
-        address, in(p, 1));
+    SAY("{ .reg .pred done;%s\n", p->operand_count > 2 ? TEXT(" @$%d bra END;", in(p, 2)) : "");
+    SAY("WAIT: mbarrier.try_wait.parity.shared::cta.b64 done, %s, $%d;\n@!done bra WAIT;%s }", address, in(p, 1),
+        p->operand_count > 2 ? " END:" : "");
   }
 }
 
 static void spell_copy(Ptx *p) {
   const int64_t *param = p->params;
-  if (p->instr == TILE_INSTR_CP_ASYNC) {
+  if (p->instr == TILE_INSTR_CP_ASYNC || p->instr == TILE_INSTR_CP_ASYNC_WHOLE) {
     const char *to = at(p, 0, param[1]), *from = at(p, 1, param[2]), *predicate = guard(p, 3);
     SAY("%scp.async.%s.shared.global %s, %s, %d, $%d;", predicate, param[0] == 16 ? "cg" : "ca", to, from,
         (int)param[0], in(p, 2));
@@ -153,6 +157,11 @@ void ptx_spell(Ptx *p) {
     break;
   }
   case TILE_INSTR_PAIR: spell_pair(p); break;
+  case TILE_INSTR_PAIR_FMA: {
+    int x = in(p, 0), y = in(p, 1), z = in(p, 2);
+    SAY("fma.rn.%sx2 $0, $%d, $%d, $%d;", type_name(param[0]), x, y, z);
+    break;
+  }
   case TILE_INSTR_APPROX: SAY("%s.f32 $0, $%d;", functions[param[0]], in(p, 0)); break;
   case TILE_INSTR_SHARED_BASE: break; // An address, not an instruction.
   case TILE_INSTR_LD_GLOBAL:
@@ -172,9 +181,11 @@ void ptx_spell(Ptx *p) {
   case TILE_INSTR_SCHEDULE_FENCE: SAY("pmevent 0;"); break;
   case TILE_INSTR_WARP_SYNC: SAY("bar.warp.sync 0xffffffff;"); break;
   case TILE_INSTR_VOTE_ALL: SAY("vote.sync.all.pred $0, $%d, 0xffffffff;", in(p, 0)); break;
+  case TILE_INSTR_ELECT: SAY("elect.sync _|$0, 0xffffffff;"); break;
   case TILE_INSTR_BAR_SYNC: SAY("bar.sync $%d, %d;", in(p, 0), (int)param[0]); break;
   case TILE_INSTR_BAR_ARRIVE: SAY("bar.arrive $%d, %d;", in(p, 0), (int)param[0]); break;
   case TILE_INSTR_CP_ASYNC:
+  case TILE_INSTR_CP_ASYNC_WHOLE:
   case TILE_INSTR_TMA_LOAD:
   case TILE_INSTR_TMA_STORE: spell_copy(p); break;
   case TILE_INSTR_CP_ASYNC_COMMIT: SAY("cp.async.commit_group;"); break;
@@ -196,6 +207,7 @@ void ptx_spell(Ptx *p) {
   case TILE_INSTR_MBARRIER_ARRIVE:
   case TILE_INSTR_MBARRIER_ARRIVE_AT:
   case TILE_INSTR_MBARRIER_EXPECT:
+  case TILE_INSTR_MBARRIER_TEST:
   case TILE_INSTR_MBARRIER_WAIT: spell_mbarrier(p); break;
   case TILE_INSTR_FENCE_MBARRIER_INIT:
     SAY("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;");
@@ -214,6 +226,10 @@ void ptx_spell(Ptx *p) {
   case TILE_INSTR_TMA_COMMIT: SAY("cp.async.bulk.commit_group;"); break;
   case TILE_INSTR_TMA_DRAIN: SAY("cp.async.bulk.wait_group 0;"); break;
   case TILE_INSTR_TMA_WAIT: SAY("cp.async.bulk.wait_group.read %d;", (int)param[0]); break;
+  case TILE_INSTR_OPAQUE:
+    SAY("// opaque");
+    tie_from(p, 0);
+    break;
   case TILE_INSTR_RENEW:
     // No byte of the clock is picked, but ptxas does not see that, and so cannot hoist the copies.
     SAY("{ .reg .b32 now; mov.u32 now, %%clock; ");

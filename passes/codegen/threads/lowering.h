@@ -27,6 +27,7 @@ typedef struct Tile {
   const Layout *layout; // Null if it is resident.
   Val *regs;
   const Resident *resident;
+  Val units; // Of a taken stage of a ring: its address in a descriptor's units.
 } Tile;
 
 typedef struct Lowering {
@@ -41,6 +42,7 @@ typedef struct Lowering {
   jmp_buf *give_up;                                      // Where to go after a refusal in the middle of the walk.
   void (*lower_region)(struct Lowering *, MlirBlock);    // The walk, for a combiner.
   void (*lower_early)(struct Lowering *, MlirOperation); // The same for an op that a product runs while it waits.
+  void (*look_ahead)(struct Lowering *, MlirOperation);  // Tests for the stage that is taken after a product.
   int done_early;                                        // How many of the next ops it has run so.
 
   struct Roles *roles;         // Null unless the block has a producer and consumers.
@@ -63,6 +65,7 @@ typedef struct Lowering {
   TILE_ARRAY(TileTensorMap) tensor_maps;
 
   TileMap tiles, views, rings, loops; // By value. A loop is found by its variable.
+  TileMap stage_units;                // By a stage's address: its `units`.
   TileMap maps, postponed;            // By op.
   TILE_ARRAY(Val *) carried;          // State of the lowering's own that loops and branches carry along.
 } Lowering;
