@@ -3,6 +3,7 @@
 //   fill trips 0 to S - 2
 //   for each trip t:  take trip t's stage, which also frees the one before;  fill trip t + S - 1;  the body
 #include "passes/analysis/buffers.h"
+#include "passes/analysis/pressure.h"
 #include "passes/analysis/range.h"
 #include "passes/normalize/normalize.h"
 #include "passes/schedule/scheduler.h"
@@ -14,17 +15,29 @@ static int stage_bytes(const Streams *streams) {
   return bytes;
 }
 
-// By default two blocks share a multiprocessor, unless that leaves fewer than three stages.
+// By default two blocks share a multiprocessor, unless that leaves fewer than three stages. A fourth stage is not worth
+// one of up to four blocks: as much is in flight either way, and a small grid may then need no second wave.
+static int default_stages(Variant *V, int room, int bytes, int beside) {
+  enum { LEAST_STAGES = 3, ENOUGH_BLOCKS = 4 };
+  int stages = min_int(V->target->pipeline_stages, max_int(room / bytes / 2, LEAST_STAGES));
+  int blocks = room / (stages * bytes + beside), more_blocks = room / (LEAST_STAGES * bytes + beside);
+  if (blocks >= ENOUGH_BLOCKS || more_blocks == blocks)
+    return stages;
+  TileMap lazy = lazy_values(V);
+  Pressure pressure = pressure_of(V, V->threads, &lazy);
+  return (blocks + 1) * V->threads * (pressure_peak(&pressure) + OTHER_REGISTERS) <= REGISTERS_PER_SM ? LEAST_STAGES
+                                                                                                      : stages;
+}
+
 static int choose_stages(Variant *V, MlirOperation loop, Streams *streams, int room) {
   for (; streams->count; drop_a_stream(V, streams)) {
-    int bytes = stage_bytes(streams), fit = (room - shared_beside(V, loop, streams)) / bytes;
+    int bytes = stage_bytes(streams), beside = shared_beside(V, loop, streams), fit = (room - beside) / bytes;
     if (fit < 2)
       continue;
     if (V->kernel.stages > fit)
       remark(V, mlirOperationGetLocation(loop), "the hint `stages` is lowered to %d, as no more fit shared memory",
              fit);
-    return min_int(fit, V->kernel.stages ? V->kernel.stages
-                                         : min_int(V->target->pipeline_stages, max_int(room / bytes / 2, 3)));
+    return min_int(fit, V->kernel.stages ? V->kernel.stages : default_stages(V, room, bytes, beside));
   }
   return 0;
 }
