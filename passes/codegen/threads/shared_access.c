@@ -90,6 +90,29 @@ static bool can_stmatrix(const Lowering *L, const Layout *layout) {
   return L->V->target->has_stmatrix && !layout_has_replicas(layout);
 }
 
+// The bits that threads' parts of a coordinate within a panel may have.
+static int thread_bits(const SharedLayout *shared, const Layout *layout) {
+  int bits = 0;
+  FOR_DIGITS (digit, layout)
+    if (digit->axis == shared->axis && digit->source != DIGIT_REGISTER && digit->stride % shared->panel_extent)
+      bits |= digit->stride & (digit->stride - 1) ? -1 : (power_covering(digit->size) - 1) * digit->stride;
+  return bits;
+}
+
+// A stage's address changes on each trip, and each swizzled place within a row would hold a register all round the
+// loop. The places differ only in a few bits, which can be flipped afterwards.
+static Val write_address(Lowering *L, const Resident *buffer, const Layout *layout, Coords coords, int *offset) {
+  const SharedLayout *shared = &buffer->layout;
+  int along =
+      buffer->use && shared->swizzle_mask && shared->panel_extent ? coords.at[shared->axis] % shared->panel_extent : 0;
+  along = along && !(along & thread_bits(shared, layout)) &&
+                  ir_multiple(buffer->address, SWIZZLE_ALIGNMENT) == SWIZZLE_ALIGNMENT
+              ? along
+              : 0;
+  coords.at[shared->axis] -= along;
+  return ir_xor(L->b, shared_address(L, buffer, layout, coords, offset), ir_i32(L->b, along * shared->element_bytes));
+}
+
 void shared_write(Lowering *L, const Tile *tile, const Resident *buffer) {
   const SharedLayout *shared = &buffer->layout;
   SharedAccess access = shared_access(shared, tile->layout, MAX_VECTOR, can_stmatrix(L, tile->layout));
@@ -101,7 +124,7 @@ void shared_write(Lowering *L, const Tile *tile, const Resident *buffer) {
     for (int i = 0; i < count; i++)
       values[i] = tile->regs[regs[i]];
     Coords coords = layout_register_coords(&access.addresses, reg);
-    operands[0] = shared_address(L, buffer, &access.addresses, coords, &offset);
+    operands[0] = write_address(L, buffer, &access.addresses, coords, &offset);
     if (access.matrices) {
       int words = ir_pack(L->b, count, values, operands + 1);
       ir_do(L->b, TILE_INSTR_STMATRIX, IR_PARAMS(access.transposed, offset), (IrList){1 + words, operands});
