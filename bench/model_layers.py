@@ -100,7 +100,7 @@ def matmul_int4_interleaved(m: int, n: int, k: int, group: int) -> Case:
     stored = bits.view(n, -1, 4, 4, 2).permute(0, 1, 3, 4, 2).reshape(n, k)
     packed = stored[:, ::2] | stored[:, 1::2] << 4
     weights = (((bits ^ 8).to(BF16) - 8).view(n, -1, group) * scales.T[..., None]).reshape(n, k)
-    candidates = combinations(GROUP=[group], BM=[max(m, 8)], BN=[64, 128])
+    candidates = combinations(GROUP=[group], BM=[max(m, 8)], SHRINK=[1, 4], stages=[None, 5, 12])
     name = "matmul_int4_interleaved"
     tile = Launch(f"examples/{name}.mlir", name, (a, packed, scales, out), out, candidates)
     return Case({"cublas": lambda: a @ weights.T}, tile, flops=2 * m * n * k)

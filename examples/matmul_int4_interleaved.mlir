@@ -2,8 +2,8 @@
 //
 // The weights are stored in the order in which the tensor cores' threads want them. Weight 8 q + 2 t + e of each 32 in a
 // row, with t below 4 and e below 2, lies at place 8 t + 4 e + q. A thread then loads whole words, and widens each pair
-// with a lop3 and an fma. bf16 takes a shift too, unless the weights are quartered, which the scales then undo. Those
-// apply to a group's sums, which are fewer than its weights.
+// with a lop3 and an fma. In bf16 most pairs take a shift too, unless the weights are divided by a SHRINK of 4, which the
+// scales then undo. Those apply to a group's sums, which are fewer than its weights.
 !A = !tile.in<[M, K], !tile.var<T>>
 !W = !tile.in<[N, K], i4>
 !Scales = !tile.in<[K ceildiv GROUP, N], !tile.var<T>>
@@ -21,13 +21,13 @@
 !WideRow = tensor<1xf32, #tile.dims<[BN]>>
 !Sums = tensor<1x1xf32, #tile.dims<[BM, BN]>>
 
-tile.kernel @matmul_int4_interleaved<T: type, GROUP = 128, BM = 16, BN = 128>(%a: !A, %w: !W, %scales: !Scales, %c: !C)
-    grid [M, N] by [BM, BN] where [K mod 32 == 0] {
+tile.kernel @matmul_int4_interleaved<T: type, GROUP = 128, BM = 16, BN = 128, SHRINK = 4>(%a: !A, %w: !W,
+    %scales: !Scales, %c: !C) grid [M, N] by [BM, BN] where [K mod 32 == 0] {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %zeros = arith.constant dense<0.0> : !Sums
-  %quarters = arith.constant dense<0.25> : !WideWeights
-  %fours = arith.constant dense<4.0> : !WideRow
+  %divisors = tile.param SHRINK : !WideWeights
+  %shrinks = tile.param SHRINK : !WideRow
   %i = tile.id 0
   %j = tile.id 1
   %groups = tile.dim %scales, 0 : !Scales
@@ -37,14 +37,14 @@ tile.kernel @matmul_int4_interleaved<T: type, GROUP = 128, BM = 16, BN = 128>(%a
     %in_order = tile.transpose %as_stored [0, 1, 4, 2, 3] : !AsStored -> !InOrder
     %levels = tile.reshape %in_order : !InOrder -> !Stored
     %whole = tile.convert %levels : !Stored -> !WideWeights
-    %quartered = arith.mulf %whole, %quarters : !WideWeights
-    %weights = tile.convert %quartered : !WideWeights -> !Weights
+    %shrunk = arith.divf %whole, %divisors : !WideWeights
+    %weights = tile.convert %shrunk : !WideWeights -> !Weights
     %weights_t = tile.transpose %weights [1, 0] : !Weights -> !WeightsT
     %x = tile.load %a[%i, %k] : !A -> !TileA
     %part = tile.matmul %x, %weights_t, %zeros : !TileA, !WeightsT -> !Sums
     %row = tile.load %scales[%k, %j] : !Scales -> !Row
     %wide = tile.convert %row : !Row -> !WideRow
-    %undone = arith.mulf %wide, %fours : !WideRow
+    %undone = arith.mulf %wide, %shrinks : !WideRow
     %factors = tile.broadcast %undone : !WideRow -> !Sums
     %next = math.fma %part, %factors, %so_far : !Sums
     scf.yield %next : !Sums

@@ -48,25 +48,27 @@ static MlirValue before_round_trip(MlirOperation op) {
   return operand_of(tile_defining_op(wide), 0);
 }
 
-// Bytes or less, times a power of two from 1/64 to 1/2, are exact in a 16-bit float, and need not go through f32.
+// Bytes or less, times a power of two from 1/64 to 1, are exact in a 16-bit float, and need not go through f32.
 static MlirValue without_wide_levels(Variant *V, MlirOperation op) {
   enum { F32_FRACTION = 23, F32_BIAS = 127, LEAST_POWER = -6 };
   TileElement element = element_of(result_of(op));
-  MlirOperation product = tile_defining_op(operand_of(op, 0));
-  uint64_t bits;
-  if ((element != TILE_F16 && element != TILE_BF16) || tile_op_kind(product) != TILE_OP_ARITH_MULF ||
-      element_of(result_of(product)) != TILE_F32 || !is_splat(operand_of(product, 1), &bits))
-    return (MlirValue){NULL};
-  MlirOperation widening = tile_defining_op(operand_of(product, 0));
-  int power = (int)(bits >> F32_FRACTION) - F32_BIAS;
-  if (bits % (1 << F32_FRACTION) || power < LEAST_POWER || power >= 0 || tile_op_kind(widening) != TILE_OP_CONVERT ||
+  MlirOperation widening = tile_defining_op(operand_of(op, 0));
+  uint64_t bits = F32_BIAS << F32_FRACTION;
+  bool divides = tile_op_kind(widening) == TILE_OP_ARITH_DIVF;
+  if ((divides || tile_op_kind(widening) == TILE_OP_ARITH_MULF) && is_splat(operand_of(widening, 1), &bits))
+    widening = tile_defining_op(operand_of(widening, 0));
+  int power = ((int)(bits >> F32_FRACTION) - F32_BIAS) * (divides ? -1 : 1);
+  if ((element != TILE_F16 && element != TILE_BF16) || element_of(operand_of(op, 0)) != TILE_F32 ||
+      bits % (1 << F32_FRACTION) || power < LEAST_POWER || power > 0 || tile_op_kind(widening) != TILE_OP_CONVERT ||
       (element_of(operand_of(widening, 0)) != TILE_I4 && element_of(operand_of(widening, 0)) != TILE_I8))
     return (MlirValue){NULL};
   TileMaker at = tile_before(op);
   MlirType type = mlirValueGetType(result_of(op));
   MlirValue levels = result_of(tile_clone(V->arena, &at, widening, &(TileMap){0}));
   mlirValueSetType(levels, type);
-  MlirValue factor = tile_make_bits(&at, type, element == TILE_BF16 ? bits >> 16 : (uint64_t)(power + 15) << 10);
+  if (!power)
+    return levels;
+  MlirValue factor = tile_make_bits(&at, type, element == TILE_BF16 ? (power + F32_BIAS) << 7 : (power + 15) << 10);
   return tile_make_binary(&at, TILE_OP_ARITH_MULF, levels, factor);
 }
 

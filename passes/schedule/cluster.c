@@ -75,9 +75,14 @@ static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, uns
   bool is_barred = reads_outputs(V);
   for (int axis = 0; size > 1 && !is_barred && axis < V->kernel.rank; axis++) {
     TileGridAxis grid = V->contract->grid[axis];
-    if (!(control >> axis & 1) && (range_of_extent(V, grid.extent).hi - 1) / grid.by + 1 >= size &&
-        shared_along(V, streams, axis, true) > most)
-      most = shared_along(V, streams, best = axis, true);
+    // A cluster that is asked for goes along an axis with long steps, if one shares anything.
+    int bytes = shared_along(V, streams, axis, true);
+    bytes +=
+        bytes && V->kernel.cluster && step_along(V, streams, axis) >= LEAST_LONG_STEP ? V->target->shared_bytes : 0;
+    if (!(control >> axis & 1) && (range_of_extent(V, grid.extent).hi - 1) / grid.by + 1 >= size && bytes > most) {
+      most = bytes;
+      best = axis;
+    }
   }
   MlirLocation here = mlirOperationGetLocation(roles);
   if (V->kernel.cluster > 1 && best < 0)

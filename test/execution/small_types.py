@@ -74,11 +74,12 @@ def levels():
 """
     for flags, values in (("", I4[order]), ("unsigned", order)):
         outputs, wanted = [], {}
-        for target, through, factor in itertools.product(["f16", "bf16"], ["", "f32"], [1, 2, -4, 4, 64, 128]):
+        ways = [("", "mulf"), ("f32", "mulf"), ("f32", "divf")]
+        for target, (through, op), factor in itertools.product(["f16", "bf16"], ways, [1, 2, -4, 4, 64, 128]):
             name, wide = f"y{len(outputs)}", f"tensor<512x{through or target}>"
             lines = f"""%{name}_w = tile.convert {flags} %w : tensor<512xi4> -> {wide}
-  %{name}_k = arith.constant dense<{1 / factor}> : {wide}
-  %{name}_p2 = arith.mulf %{name}_w, %{name}_k : {wide}
+  %{name}_k = arith.constant dense<{1 / factor if op == "mulf" else float(factor)}> : {wide}
+  %{name}_p2 = arith.{op} %{name}_w, %{name}_k : {wide}
   %{name}_v = tile.convert %{name}_p2 : {wide} -> tensor<512x{target}>"""
             outputs.append((name, target, ("" if outputs else paired) + lines))
             wanted[name] = values / factor
