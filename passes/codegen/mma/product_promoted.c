@@ -98,9 +98,6 @@ static void add_block(Lowering *L, const Product *product, Block block, Tile *su
 static void scale_block(Lowering *L, const Product *product, Block block, const Tile *sums, MlirOperation last) {
   for (int i = 0; i < block.columns / 2; i++)
     compute_early(L, product, sums, result_of(last), sum_register(product, block.first_row, block.first_column, i));
-  // Or ptxas puts them off until after the next block, whose sums then need registers of their own.
-  if (!is_last_block(product, block))
-    ir_do(L->b, TILE_INSTR_SCHEDULE_FENCE, IR_NO_PARAMS, IR_NO_OPERANDS);
 }
 
 // Each partial sum takes registers beside the whole one, so a wide tile has them a half at a time. A small tile waits
@@ -119,6 +116,9 @@ void multiply_promoted(Lowering *L, const Product *product, Tile *sums) {
         add_block(L, product, block, sums);
         if (scaling.count && block.end_depth == product->k)
           scale_block(L, product, block, sums, scaling.items[scaling.count - 1]);
+        // Or ptxas puts that math off until after the next block, whose sums then need registers of their own.
+        if (scaling.count && !is_last_block(product, block))
+          ir_do(L->b, TILE_INSTR_SCHEDULE_FENCE, IR_NO_PARAMS, IR_NO_OPERANDS);
       }
     }
   }
