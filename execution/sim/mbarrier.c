@@ -147,8 +147,7 @@ static bool wait(const TileSim *sim, TileWarp *warp, bool only_tests) {
   TILE_FOR_EACH_LANE(lane, warp->cursor.lanes) {
     uint32_t address = tile_shared_address(warp, 0, (int)lane, tile_param(warp, 0));
     TileWord parity = tile_operand(warp, 1)[lane];
-    if ((warp->at->operand_count > 2 && tile_operand(warp, 2)[lane]) ||
-        (acquired && acquired->address == address && parity == tile_operand(warp, 1)[first]))
+    if (acquired && acquired->address == address && parity == tile_operand(warp, 1)[first])
       continue;
     const TileMbarrier *mbarrier = find(sim, warp, (int)lane, warp->block, address);
     if (!mbarrier)
@@ -161,6 +160,8 @@ static bool wait(const TileSim *sim, TileWarp *warp, bool only_tests) {
           warp, (int)lane,
           "waits for the wrong phase of the mbarrier at offset %u: parity %d lets it pass once %u have completed, but %u have",
           address - TILE_SIM_SHARED_BASE, (int)parity, wanted, mbarrier->phase);
+    if (warp->at->operand_count > 2 && tile_operand(warp, 2)[lane] && wanted > known)
+      return tile_sim_fault(warp, (int)lane, "skips the wait for a phase that it has not seen complete");
     if (mbarrier->phase < wanted && only_tests) {
       answer(warp, false);
       return true;

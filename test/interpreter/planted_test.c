@@ -26,7 +26,8 @@ static const Fault faults[] = {
     {CASE("matmul"), 80, {64, 320, 96}, "gpu.barrier", DROP, "race"},
     {CASE("matmul"), 80, {64, 320, 96}, "cp.async.wait", DROP, "no wait for its group"},
     {CASE("matmul"), 90, {256, 320, 192}, "mbarrier.wait", FLIP_PARITY, NULL},
-    {CASE("matmul"), 90, {256, 320, 192}, "mbarrier.wait", DROP, NULL},
+    // With one trip for each of many instances, the stages do not keep the producer from overtaking its briefs.
+    {CASE("matmul"), 90, {2560, 32, 192}, "mbarrier.wait", DROP, NULL},
     {CASE("matmul"), 90, {256, 320, 192}, "mbarrier.expect", DROP, "deadlock"},
     {CASE("matmul"), 90, {256, 320, 192}, "wgmma.commit", DROP, "wgmma"},
     {CASE("matmul"), 90, {256, 320, 192}, "fence.async", DROP, "no proxy fence"},

@@ -122,7 +122,7 @@ static const Case cases[] = {
     {"", INIT("128"), "", ARRIVE("%yes"), "before it is initialized"},
     {INIT("128") STORE("%mine", "%yes") ARRIVE("%yes"), WAIT("%c0"), WAIT("%c1"), LOAD("%base"), "race"},
     {INIT("128") STORE("%mine", "%yes") ARRIVE("%yes") TEST("%c0"), WAIT_UNLESS("%done"), WAIT_UNLESS("%yes"),
-     LOAD("%base"), "race"},
+     LOAD("%base"), "skips the wait"},
     {"", INIT("128"), INIT("129"), ARRIVE("%yes") WAIT("%c0"),
      "phase 0 of the mbarrier at offset 4096 lacks 1 arrivals"},
     {INIT("1") ARRIVE("%first"), WAIT("%c0") BARRIER, "", ARRIVE("%first"), "may signal the wrong phase"},
