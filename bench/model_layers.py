@@ -98,7 +98,7 @@ def matmul_int4_interleaved(m: int, n: int, k: int, group: int) -> Case:
     a, scales, out = rand(m, k), rand(k // group, n), empty(m, n)
     bits = random_keys(n * k, 16, torch.uint8).view(n, k)
     stored = bits.view(n, -1, 4, 4, 2).permute(0, 1, 3, 4, 2).reshape(n, k)
-    packed = stored[:, ::2] | stored[:, 1::2] << 4
+    packed = (stored[:, ::2] | stored[:, 1::2] << 4).view(n, -1, group // 2).transpose(0, 1).contiguous()
     weights = (((bits ^ 8).to(BF16) - 8).view(n, -1, group) * scales.T[..., None]).reshape(n, k)
     candidates = combinations(GROUP=[group], BM=[max(m, 8)], SHRINK=[1, 4], stages=[None, 5, 12])
     name = "matmul_int4_interleaved"

@@ -1,11 +1,12 @@
 // c = a wT for an `a` of few rows, and i4 weights of which each GROUP in a row share a scale.
 //
-// The weights are stored in the order in which the tensor cores' threads want them. Weight 8 q + 2 t + e of each 32 in a
-// row, with t below 4 and e below 2, lies at place 8 t + 4 e + q. A thread then loads whole words, and widens each pair
-// with a lop3 and an fma. In bf16 most pairs take a shift too, unless the weights are divided by a SHRINK of 4, which the
-// scales then undo. Those apply to a group's sums, which are fewer than its weights.
+// The weights are stored group by group, as the scales are, so that a tile is one piece of memory. Within a group they
+// have the order in which the tensor cores' threads want them. Weight 8 q + 2 t + e of each 32, with t below 4 and e
+// below 2, lies at place 8 t + 4 e + q. A thread then loads whole words, and widens each pair with a lop3 and an fma.
+// In bf16 most pairs take a shift too, unless the weights are divided by a SHRINK of 4, which the scales then undo.
+// Those apply to a group's sums, which are fewer than its weights.
 !A = !tile.in<[M, K], !tile.var<T>>
-!W = !tile.in<[N, K], i4>
+!W = !tile.in<[K ceildiv GROUP, N, GROUP], i4>
 !Scales = !tile.in<[K ceildiv GROUP, N], !tile.var<T>>
 !C = !tile.out<[M, N], !tile.var<T>>
 !Mine = !tile.part<[BM, BN], !tile.var<T>>
@@ -22,7 +23,7 @@
 !Sums = tensor<1x1xf32, #tile.dims<[BM, BN]>>
 
 tile.kernel @matmul_int4_interleaved<T: type, GROUP = 128, BM = 16, BN = 128, SHRINK = 4>(%a: !A, %w: !W,
-    %scales: !Scales, %c: !C) grid [M, N] by [BM, BN] where [K mod 32 == 0] {
+    %scales: !Scales, %c: !C) grid [M, N] by [BM, BN] where [GROUP mod 32 == 0] {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %zeros = arith.constant dense<0.0> : !Sums
@@ -32,7 +33,7 @@ tile.kernel @matmul_int4_interleaved<T: type, GROUP = 128, BM = 16, BN = 128, SH
   %j = tile.id 1
   %groups = tile.dim %scales, 0 : !Scales
   %sums = scf.for %k = %c0 to %groups step %c1 iter_args(%so_far = %zeros) -> !Sums {
-    %stored = tile.load %w[%j, %k] : !W -> !Stored
+    %stored = tile.load %w[%k, %j, %c0] : !W -> !Stored
     %as_stored = tile.reshape %stored : !Stored -> !AsStored
     %in_order = tile.transpose %as_stored [0, 1, 4, 2, 3] : !AsStored -> !InOrder
     %levels = tile.reshape %in_order : !InOrder -> !Stored

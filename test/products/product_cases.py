@@ -317,7 +317,8 @@ def matmul_int4():
 def matmul_int4_interleaved(rows, tile_rows):
     a, levels, scales = ints(rows, 416), rng.integers(-8, 8, (136, 416), np.int8), ints(4, 136) / 4
     stored = levels.reshape(136, -1, 4, 4, 2).transpose(0, 1, 3, 4, 2).reshape(136, -1).view(np.uint8)
-    stored = stored[:, ::2] & 15 | stored[:, 1::2] << 4
+    stored = np.pad(stored[:, ::2] & 15 | stored[:, 1::2] << 4, [(0, 0), (0, 48)])
+    stored = stored.reshape(136, 4, 64).transpose(1, 0, 2).copy()
     want = {"c": (a @ (levels.T * scales.repeat(128, axis=0)[:416])).astype(np.float16)}
     args, source = {"a": a, "w": stored, "scales": scales}, EXAMPLES / "matmul_int4_interleaved.mlir"
     return Case(f"interleaved int4, {rows} rows", source, args, want, defines(T="f16", BM=tile_rows))
