@@ -75,6 +75,6 @@ def packed_attention(
         return ct.load(x.slice(0, start, end), (j, h, 0), (BN, 1, D))
 
     if i * BM < end - start:
-        queries = ct.load(q.slice(0, start, end), (i, h, 0), (BM, 1, D)).reshape((BM, D))
+        queries = q.tiled_view((BM, 1, D), traversal_steps=(1, 1, D)).load((start + i * BM, h, 0)).reshape((BM, D))
         result = attend(queries, k, v, load, scale, min((i + 1) * BM, end - start), positions(i, BM), BN)
         ct.store(out.slice(0, start, end), (i, h, 0), result[:, None])
