@@ -5,7 +5,7 @@ from functools import partial
 
 import torch
 import torch.nn.functional as F
-from case import BF16, DEVICE, F32, Case, Launch, Rival, combinations, empty, offsets, rand, random_keys
+from case import BF16, DEVICE, F32, Case, Launch, Probe, Rival, combinations, empty, offsets, rand, random_keys
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 ATTENTION = "examples/attention_layouts.mlir"
@@ -58,14 +58,25 @@ def moe_matmul(tokens: int, sizes: tuple[int, ...], n: int, k: int, bm: int = 12
 
 def moe_segments(tokens: int, m: int, experts: int, n: int, k: int, bm: int = 128) -> Case:
     """Both sides get the same sorted rows, with no padding. Some experts have many times the rows of others."""
-    a, b, out = rand(tokens, k), rand(experts, k, n), empty(m, n)
+    a, b = rand(tokens, k), rand(experts, k, n)
     ids = (torch.randperm(m, device=DEVICE) % tokens).int()
     sizes = torch.multinomial(rand(experts, dtype=F32).exp(), m, replacement=True).bincount(minlength=experts)
     starts, first_tiles = offsets(sizes), offsets(-(-sizes // bm))
-    args = (a, ids, b, starts, first_tiles, out)
-    tile = Launch("examples/moe_segments.mlir", "moe_segments", args, out, [{"BM": bm}])
     ends = starts[1:].clone()
-    return Case({"torch": lambda: torch._grouped_mm(a.index_select(0, ids), b, ends)}, tile, flops=2 * m * n * k)
+
+    def rivals(a: torch.Tensor, b: torch.Tensor) -> tuple[Rival, Launch]:
+        out = empty(m, n)
+        args = (a, ids, b, starts, first_tiles, out)
+        tile = Launch("examples/moe_segments.mlir", "moe_segments", args, out, [{"BM": bm}])
+        return lambda: torch._grouped_mm(a.index_select(0, ids), b, ends), tile
+
+    peer, tile = rivals(a, b)
+    x, y = a + 1, b + 1
+
+    def exact() -> torch.Tensor:
+        return torch.cat([x[own].double() @ y[expert].double() for expert, own in enumerate(ids.split(sizes.tolist()))])
+
+    return Case({"torch": peer}, tile, flops=2 * m * n * k, probe=Probe(exact, *rivals(x, y)))
 
 
 def conv2d(n: int, size: int, channels: int, stride: int = 1) -> Case:
@@ -95,15 +106,22 @@ def matmul_int4(m: int, n: int, k: int, group: int) -> Case:
 
 def matmul_int4_interleaved(m: int, n: int, k: int, group: int) -> Case:
     """With the same peer."""
-    a, scales, out = rand(m, k), rand(k // group, n), empty(m, n)
-    bits = random_keys(n * k, 16, torch.uint8).view(n, k)
-    stored = bits.view(n, -1, 4, 4, 2).permute(0, 1, 3, 4, 2).reshape(n, k)
-    packed = (stored[:, ::2] | stored[:, 1::2] << 4).view(n, -1, group // 2).transpose(0, 1).contiguous()
-    weights = (((bits ^ 8).to(BF16) - 8).view(n, -1, group) * scales.T[..., None]).reshape(n, k)
+    a, scales, bits = rand(m, k), rand(k // group, n), random_keys(n * k, 16, torch.uint8).view(n, k)
     candidates = combinations(GROUP=[group], BM=[max(m, 8)], SHRINK=[1, 4], stages=[None, 5, 12])
-    name = "matmul_int4_interleaved"
-    tile = Launch(f"examples/{name}.mlir", name, (a, packed, scales, out), out, candidates)
-    return Case({"cublas": lambda: a @ weights.T}, tile, flops=2 * m * n * k)
+
+    def widened(bits: torch.Tensor, scales: torch.Tensor) -> torch.Tensor:
+        return (((bits ^ 8).to(scales.dtype) - 8).view(n, -1, group) * scales.T[..., None]).reshape(n, k)
+
+    def rivals(a: torch.Tensor, bits: torch.Tensor, scales: torch.Tensor) -> tuple[Rival, Launch]:
+        stored = bits.view(n, -1, 4, 4, 2).permute(0, 1, 3, 4, 2).reshape(n, k)
+        packed = (stored[:, ::2] | stored[:, 1::2] << 4).view(n, -1, group // 2).transpose(0, 1).contiguous()
+        weights, out, name = widened(bits, scales), empty(m, n), "matmul_int4_interleaved"
+        return lambda: a @ weights.T, Launch(f"examples/{name}.mlir", name, (a, packed, scales, out), out, candidates)
+
+    cublas, tile = rivals(a, bits, scales)
+    x, levels, factors = a + 1, bits & 7, scales.abs()
+    probe = Probe(lambda: x.double() @ widened(levels, factors.double()).T, *rivals(x, levels, factors))
+    return Case({"cublas": cublas}, tile, flops=2 * m * n * k, probe=probe)
 
 
 LENGTHS = (1811, 402, 977, 2630, 145, 1290, 733, 58, 1536, 611, 3104, 270, 889, 1175, 333, 420)

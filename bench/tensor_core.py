@@ -79,12 +79,23 @@ def matmul_fp8(n: int, fast: bool) -> Case:
 
 def matmul_fp8_scaled(m: int, n: int, k: int) -> Case:
     """A scale for each 1x128 of `a` and each 128x128 of `b`, laid out as cuBLAS wants them."""
-    a, b, out = rand(m, k).to(FP8), rand(n, k).to(FP8).T, empty(m, n)
+    a, b = rand(m, k).to(FP8), rand(n, k).to(FP8).T
     scales = torch.rand(k // 128, m, device=DEVICE).T, torch.rand(n // 128, k // 128, device=DEVICE).T
     candidates = [*combinations(BM=[128], BN=[128, 256], cluster=[1, 2]), {"BM": 256, "BN": 128, "cluster": 1}]
-    tile = Launch("examples/matmul_fp8_scaled.mlir", "matmul_fp8_scaled", (a, b, *scales, out), out, candidates)
-    peers = {"cublas": lambda: torch._scaled_mm(a, b, *scales, out_dtype=BF16)}
-    return Case(peers, tile, flops=2 * m * n * k, tolerance=2e-2)
+
+    def rivals(a: torch.Tensor, b: torch.Tensor) -> tuple[Rival, Launch]:
+        out = empty(m, n)
+        tile = Launch("examples/matmul_fp8_scaled.mlir", "matmul_fp8_scaled", (a, b, *scales, out), out, candidates)
+        return lambda: torch._scaled_mm(a, b, *scales, out_dtype=BF16), tile
+
+    cublas, tile = rivals(a, b)
+    x, y = torch.rand(m, k, device=DEVICE).to(FP8), torch.rand(n, k, device=DEVICE).to(FP8).T
+
+    def exact() -> torch.Tensor:
+        down, across = (scale.repeat_interleave(128, 1) for scale in scales)
+        return (x.double() * down) @ (y.double() * across.repeat_interleave(128, 0))
+
+    return Case({"cublas": cublas}, tile, flops=2 * m * n * k, tolerance=2e-2, probe=Probe(exact, *rivals(x, y)))
 
 
 def split_k(m: int, n: int, k: int) -> Case:

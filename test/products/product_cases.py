@@ -314,13 +314,17 @@ def matmul_int4():
     return Case("matmul_int4", EXAMPLES / "matmul_int4.mlir", args, {"c": a @ weights.T}, defines(T="bf16", STEPS=3))
 
 
+def interleaved(levels):
+    rows = len(levels)
+    stored = np.pad(levels, [(0, 0), (0, -levels.shape[1] % 128)]).reshape(rows, -1, 4, 4, 2).transpose(0, 1, 3, 4, 2)
+    stored = stored.reshape(rows, -1, 128).transpose(1, 0, 2).view(np.uint8)
+    return np.ascontiguousarray(stored[..., ::2] & 15 | stored[..., 1::2] << 4)
+
+
 def matmul_int4_interleaved(rows, tile_rows):
     a, levels, scales = ints(rows, 416), rng.integers(-8, 8, (136, 416), np.int8), ints(4, 136) / 4
-    stored = levels.reshape(136, -1, 4, 4, 2).transpose(0, 1, 3, 4, 2).reshape(136, -1).view(np.uint8)
-    stored = np.pad(stored[:, ::2] & 15 | stored[:, 1::2] << 4, [(0, 0), (0, 48)])
-    stored = stored.reshape(136, 4, 64).transpose(1, 0, 2).copy()
     want = {"c": (a @ (levels.T * scales.repeat(128, axis=0)[:416])).astype(np.float16)}
-    args, source = {"a": a, "w": stored, "scales": scales}, EXAMPLES / "matmul_int4_interleaved.mlir"
+    args, source = {"a": a, "w": interleaved(levels), "scales": scales}, EXAMPLES / "matmul_int4_interleaved.mlir"
     return Case(f"interleaved int4, {rows} rows", source, args, want, defines(T="f16", BM=tile_rows))
 
 
@@ -329,6 +333,27 @@ def matmul_fp8_scaled(columns, order):
     want = (a * a_scales.repeat(128, 1)[:, :272]) @ (b * b_scales.repeat(128, 0).repeat(128, 1)[:272, :328])
     args, source = {"a": a, "b": b, "a_scales": a_scales, "b_scales": b_scales}, EXAMPLES / "matmul_fp8_scaled.mlir"
     return Case(f"scaled fp8, {columns} columns", source, args, {"c": want}, defines(T="f8E4M3FN", R="f32", BN=columns))
+
+
+def off_centre():
+    """Long sums of terms of one sign, in which what a short sum loses adds up."""
+    k = 2048
+    a, b = rng.integers(1, 16, (72, k)) / 16, np.asfortranarray(rng.integers(1, 16, (k, 136)) / 16)
+    a_scales, b_scales = np.asfortranarray(rng.random((72, k // 128))), rng.random((k // 128, 2))
+    want = (a * a_scales.repeat(128, 1)) @ (b * b_scales.repeat(128, 0).repeat(128, 1)[:, :136])
+    args, flags = {"a": a, "b": b, "a_scales": a_scales, "b_scales": b_scales}, defines(T="f8E4M3FN", R="f32")
+    yield Case("scaled fp8 off centre", EXAMPLES / "matmul_fp8_scaled.mlir", args, {"c": want}, flags, 1e-3)
+
+    ids, weights = rng.integers(0, 72, 140, np.int32), np.stack([b, b + 1]).copy()
+    want = np.concatenate([a[ids[:9]] @ weights[0], a[ids[9:]] @ weights[1]])
+    args = {"a": a, "ids": ids, "b": weights, "starts": np.int32([0, 9, 140]), "first_tiles": np.int32([0, 1, 3])}
+    yield Case("moe off centre", EXAMPLES / "moe_segments.mlir", args, {"c": want}, defines(T="bf16"), 2**-8)
+
+    levels, scales = rng.integers(0, 8, (136, k), np.int8), rng.integers(1, 128, (k // 128, 136)) / 128
+    args, want = {"a": a[:32], "w": interleaved(levels), "scales": scales}, a[:32] @ (levels.T * scales.repeat(128, 0))
+    for shrink in (1, 4):
+        source, flags = EXAMPLES / "matmul_int4_interleaved.mlir", defines(T="bf16", BM=32, SHRINK=shrink)
+        yield Case(f"int4 off centre, divided by {shrink}", source, args, {"c": want}, flags, 2**-8)
 
 
 def examples():
@@ -391,7 +416,7 @@ def examples():
     yield from (*attention_backward(200, 64, 1), *attention_backward(136, 128, 0), *paged_decode(16), *paged_decode(96))
     yield from (gqa_attention(), packed_attention(), moe_matmul(), moe_segments(), conv2d(1), conv2d(2), matmul_int4())
     yield from (matmul_int4_interleaved(1, 8), matmul_int4_interleaved(32, 32))
-    yield from (matmul_fp8_scaled(256, "F"), matmul_fp8_scaled(128, "C"))
+    yield from (matmul_fp8_scaled(256, "F"), matmul_fp8_scaled(128, "C"), *off_centre())
 
 
 def problem(case, flags, wrapper=()):
