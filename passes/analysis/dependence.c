@@ -1,5 +1,7 @@
 #include "passes/analysis/dependence.h"
 
+#include "passes/analysis/briefs.h"
+
 bool is_elementwise(TileOpKind kind) {
   return (tile_op_is_arith(kind) && kind != TILE_OP_ARITH_CONSTANT) || tile_op_is_math(kind) || kind == TILE_OP_CONVERT;
 }
@@ -118,6 +120,9 @@ static void settle(Slice *slice) {
         note_obstacle(slice, op);
     } else if (!tile_op_is_within(op, slice->scope)) {
       continue;
+    } else if (tile_op_kind(op) == TILE_OP_STAGED_BRIEFED) {
+      mark(slice, op);
+      push(slice, as_briefed(value));
     } else if (tile_op_is_scf(tile_op_kind(op))) {
       push_passed(slice, op, value);
     } else {
