@@ -1,5 +1,8 @@
 // Takes out ops that only give back a value that is at hand, or take the long way to one.
 #include "passes/normalize/normalize.h"
+#include "runtime/contract/scalar.h"
+
+#include <math.h>
 
 bool order_of(MlirOperation op, Order *order) {
   if (tile_op_kind(op) != TILE_OP_ARITH_CMPI || element_of(operand_of(op, 0)) == TILE_I1)
@@ -48,9 +51,9 @@ static MlirValue before_round_trip(MlirOperation op) {
   return operand_of(tile_defining_op(wide), 0);
 }
 
-// Bytes or less, times a power of two from 1/64 to 1, are exact in a 16-bit float, and need not go through f32.
+// Bytes or less, times a small power of two, are exact in a 16-bit float, and need not go through f32.
 static MlirValue without_wide_levels(Variant *V, MlirOperation op) {
-  enum { F32_FRACTION = 23, F32_BIAS = 127, LEAST_POWER = -6 };
+  enum { F32_FRACTION = 23, F32_BIAS = 127 };
   TileElement element = element_of(result_of(op));
   MlirOperation widening = tile_defining_op(operand_of(op, 0));
   uint64_t bits = F32_BIAS << F32_FRACTION;
@@ -59,7 +62,8 @@ static MlirValue without_wide_levels(Variant *V, MlirOperation op) {
     widening = tile_defining_op(operand_of(widening, 0));
   int power = ((int)(bits >> F32_FRACTION) - F32_BIAS) * (divides ? -1 : 1);
   if ((element != TILE_F16 && element != TILE_BF16) || element_of(operand_of(op, 0)) != TILE_F32 ||
-      bits % (1 << F32_FRACTION) || power < LEAST_POWER || power > 0 || tile_op_kind(widening) != TILE_OP_CONVERT ||
+      bits % (1 << F32_FRACTION) || power < LEAST_LEVEL_POWER || power > 0 ||
+      tile_op_kind(widening) != TILE_OP_CONVERT ||
       (element_of(operand_of(widening, 0)) != TILE_I4 && element_of(operand_of(widening, 0)) != TILE_I8))
     return (MlirValue){NULL};
   TileMaker at = tile_before(op);
@@ -68,7 +72,7 @@ static MlirValue without_wide_levels(Variant *V, MlirOperation op) {
   mlirValueSetType(levels, type);
   if (!power)
     return levels;
-  MlirValue factor = tile_make_bits(&at, type, element == TILE_BF16 ? (power + F32_BIAS) << 7 : (power + 15) << 10);
+  MlirValue factor = tile_make_bits(&at, type, tile_float_bits(element, ldexp(1, power)));
   return tile_make_binary(&at, TILE_OP_ARITH_MULF, levels, factor);
 }
 

@@ -72,15 +72,17 @@ static int64_t step_along(Variant *V, const Streams *streams, int axis) {
 // or -1.
 static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, unsigned control, int size) {
   int best = -1, most = 0;
-  bool is_barred = reads_outputs(V);
+  bool is_barred = reads_outputs(V), best_is_long = false;
   for (int axis = 0; size > 1 && !is_barred && axis < V->kernel.rank; axis++) {
     TileGridAxis grid = V->contract->grid[axis];
-    // A cluster that is asked for goes along an axis with long steps, if one shares anything.
     int bytes = shared_along(V, streams, axis, true);
-    bytes +=
-        bytes && V->kernel.cluster && step_along(V, streams, axis) >= LEAST_LONG_STEP ? V->target->shared_bytes : 0;
-    if (!(control >> axis & 1) && (range_of_extent(V, grid.extent).hi - 1) / grid.by + 1 >= size && bytes > most) {
+    if (!bytes || control >> axis & 1 || (range_of_extent(V, grid.extent).hi - 1) / grid.by + 1 < size)
+      continue;
+    // A cluster that is asked for goes along an axis with long steps, if one shares anything.
+    bool is_long = V->kernel.cluster && step_along(V, streams, axis) >= LEAST_LONG_STEP;
+    if (is_long != best_is_long ? is_long : bytes > most) {
       most = bytes;
+      best_is_long = is_long;
       best = axis;
     }
   }

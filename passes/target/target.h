@@ -9,6 +9,9 @@ enum {
   VECTOR_BYTES = 16,    // The widest access of one thread.
   MMA_DEPTH_BYTES = 32, // Of one tensor-core instruction.
   MOST_THREAD_REGISTERS = 255,
+  // Small integers can be widened and scaled by a power of two, from this one up to 1, with one packed fma. With any
+  // shift within a byte, its factor is then a normal f16.
+  LEAST_LEVEL_POWER = -6,
 };
 
 // True of every architecture that has warp groups.

@@ -2,6 +2,8 @@
 // slow pipe, which bounds a product with few rows. A field that stays further up its byte is a larger number, and an
 // fma scales that back and takes off the excess in one exact step.
 #include "passes/codegen/builder/node.h"
+#include "passes/target/target.h"
+#include "runtime/contract/scalar.h"
 
 #include <math.h>
 
@@ -21,12 +23,8 @@ static int twice(int half) { return (int)((uint32_t)half * 0x10001); }
 static int repeated(int64_t word) { return (int)word == twice((int)(word & 0xffff)) ? (int)(word & 0xffff) : -1; }
 static int repeated_constant(Val x) { return ir_is_constant(x) ? repeated(x->number) : -1; }
 
-// The number is a normal one of the type, or zero.
 static Val constant_pair(Ir *b, TileElement type, double number) {
-  int exponent, places = 1 << fraction_bits(type);
-  int fraction = (int)(frexp(fabs(number), &exponent) * 2 * places) - places;
-  int bits = (number < 0 ? 0x8000 : 0) | ((exponent - 1 + bias_of(type)) * places + fraction);
-  return ir_i32(b, number ? twice(bits) : 0);
+  return ir_i32(b, twice((int)tile_float_bits(type, number)));
 }
 
 // x - excess, if that is how small integers were widened.
@@ -66,7 +64,6 @@ Val ir_widen_levels(Ir *b, TileElement type, Val x, Val excess, int power) {
 }
 
 int ir_small_power(Val x) {
-  enum { LEAST_POWER = -6 }; // With any shift, the factor is then a normal f16.
   int places = fraction_bits(x->type), power = (int)(x->number >> places) - bias_of(x->type);
-  return ir_is_constant(x) && x->number % (1 << places) == 0 && power >= LEAST_POWER && power < 0 ? power : 0;
+  return ir_is_constant(x) && x->number % (1 << places) == 0 && power >= LEAST_LEVEL_POWER && power < 0 ? power : 0;
 }

@@ -74,16 +74,22 @@ static Val lone_fp8(Val x) {
 
 static Val join(Ir *b, Val lo, Val hi, int depth);
 
-// Two small integers that have been widened, and perhaps multiplied by one power of two; or null.
-static Val join_levels(Ir *b, Val lo, Val hi, int depth) {
-  bool is_scaled = lo->kind == TILE_OP_ARITH_MULF && lo->operands[1] == hi->operands[1];
+static Val pair_math(Ir *b, TileOpKind kind, TileElement type, Val x, Val y) {
+  return *ir_instr(b, TILE_INSTR_PAIR, IR_PARAMS(pair_op(kind), type), IR_LIST(x, y), 1, TILE_I32);
+}
+
+// The same op on both halves. Small integers are widened by a subtraction, and may then be scaled by a power of two.
+static Val join_math(Ir *b, Val lo, Val hi, int depth) {
+  bool is_scaled = lo->kind == TILE_OP_ARITH_MULF && lo->operands[1] == hi->operands[1] &&
+                   lo->operands[0]->kind == TILE_OP_ARITH_SUBF && hi->operands[0]->kind == TILE_OP_ARITH_SUBF;
   int power = is_scaled ? ir_small_power(lo->operands[1]) : 0;
-  lo = power ? lo->operands[0] : lo;
-  hi = power ? hi->operands[0] : hi;
-  if (lo->kind != TILE_OP_ARITH_SUBF || hi->kind != lo->kind || !ir_is_constant(lo->operands[1]))
-    return NULL;
-  Val x = join(b, lo->operands[0], hi->operands[0], depth);
-  return ir_widen_levels(b, lo->type, x, join(b, lo->operands[1], hi->operands[1], depth), power);
+  Val low = power ? lo->operands[0] : lo, high = power ? hi->operands[0] : hi;
+  Val x = join(b, low->operands[0], high->operands[0], depth), y = join(b, low->operands[1], high->operands[1], depth);
+  Val levels = low->kind == TILE_OP_ARITH_SUBF ? ir_widen_levels(b, lo->type, x, y, power) : NULL;
+  if (levels)
+    return levels;
+  Val result = pair_math(b, low->kind, lo->type, x, y);
+  return power ? pair_math(b, lo->kind, lo->type, result, join(b, lo->operands[1], hi->operands[1], 0)) : result;
 }
 
 // `depth` bounds how far back two halves are followed to find packed math.
@@ -92,14 +98,8 @@ static Val join(Ir *b, Val lo, Val hi, int depth) {
     if (lo->kind == TILE_OP_ARITH_TRUNCF && lo->operands[0]->type == TILE_F32 && hi->operands[0]->type == TILE_F32)
       return *ir_instr(b, TILE_INSTR_CVT_PAIR, IR_PARAMS(lo->type), IR_LIST(lo->operands[0], hi->operands[0]), 1,
                        TILE_I32);
-    Val levels = depth ? join_levels(b, lo, hi, depth - 1) : NULL;
-    if (levels)
-      return levels;
-    if (pair_op(lo->kind) >= 0 && depth) {
-      Val x = join(b, lo->operands[0], hi->operands[0], depth - 1);
-      Val y = join(b, lo->operands[1], hi->operands[1], depth - 1);
-      return *ir_instr(b, TILE_INSTR_PAIR, IR_PARAMS(pair_op(lo->kind), lo->type), IR_LIST(x, y), 1, TILE_I32);
-    }
+    if (pair_op(lo->kind) >= 0 && depth)
+      return join_math(b, lo, hi, depth - 1);
   }
   lo = ir_as_integer(b, lo);
   hi = ir_as_integer(b, hi);

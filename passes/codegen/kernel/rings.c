@@ -16,7 +16,8 @@ typedef struct Ring {
   MlirOperation op;
   int stages, stage_bytes, begin, mbarriers;
   bool has_producer, by_turns, by_threads, multicast;
-  bool read_singly; // By the lanes of a warp, and not only by wgmma.
+  bool may_lack_stages; // A loop may start with `no_stage`.
+  bool read_singly;     // By the lanes of a warp, and not only by wgmma.
   Val acquired, taken;
   Val is_full;  // What a test has found for the next take, or null.
   TileMap uses; // By the value of a stage.
@@ -37,7 +38,8 @@ void lower_ring(Lowering *L, MlirOperation op) {
                  .has_producer = ring_has_producer(op),
                  .by_turns = tile_has(op, TILE_KEY_BY_TURNS),
                  .by_threads = tile_has(op, TILE_KEY_BY_THREADS),
-                 .multicast = tile_has(op, TILE_KEY_MULTICAST)};
+                 .multicast = tile_has(op, TILE_KEY_MULTICAST),
+                 .may_lack_stages = tile_ops_of_kind(L->arena, L->V->kernel_op, TILE_OP_STAGED_NO_STAGE).count};
   tile_map_put(L->arena, &L->rings, result_of(op).ptr, ring);
   carry_along(L, &ring->acquired, ir_i32(L->b, 0));
   carry_along(L, &ring->taken, ir_i32(L->b, 0));
@@ -263,9 +265,7 @@ void lower_ring_op(Lowering *L, MlirOperation op) {
   case TILE_OP_STAGED_RETAKE: wait_until_full(L, ring, count, NULL); break;
   case TILE_OP_STAGED_RELEASE:
     if (ring->has_producer)
-      release(L, ring, count,
-              maker_kind(stage) != TILE_OP_STAGED_TAKE &&
-                  tile_ops_of_kind(L->arena, L->V->kernel_op, TILE_OP_STAGED_NO_STAGE).count);
+      release(L, ring, count, ring->may_lack_stages && maker_kind(stage) != TILE_OP_STAGED_TAKE);
     break;
   default:
     // A stage from an earlier trip brings its descriptor along, and its product can start at once.

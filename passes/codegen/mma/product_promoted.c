@@ -74,13 +74,12 @@ static void combine_scales(Lowering *L, const Product *product, MlirValue scale)
     opaque(L, &known, compute_early(L, product, NULL, scale, reg));
 }
 
-static void add_block(Lowering *L, const Product *product, Block block, Tile *sums) {
+static void add_block(Lowering *L, const Product *product, TileOps scaling, Block block, Tile *sums) {
   Val *partial = TILE_NEW(L->arena, Val, product->layout->registers), landed[MOST_COLUMNS / 2];
   issue_block(L, product, block, partial, true, false);
   bool is_last = is_last_block(product, block);
   bool is_first = !(block.first_depth || block.first_row || block.first_column);
-  TileOps scaling = is_first ? scaling_of(L->V, product->op) : (TileOps){0};
-  for (int n = 0; n < scaling.count; n++)
+  for (int n = 0; is_first && n < scaling.count; n++)
     for (int i = 0; i < operand_count(scaling.items[n]); i++)
       combine_scales(L, product, operand_of(scaling.items[n], i));
   if (is_last || is_first)
@@ -113,7 +112,7 @@ void multiply_promoted(Lowering *L, const Product *product, Tile *sums) {
     for (int row = 0; row < product->m; row += pass_rows(product)) {
       for (int column = 0; column < n; column += columns) {
         Block block = {row, row + 1, column, min_int(columns, n - column), k, min_int(k + depth, product->k)};
-        add_block(L, product, block, sums);
+        add_block(L, product, scaling, block, sums);
         if (scaling.count && block.end_depth == product->k)
           scale_block(L, product, block, sums, scaling.items[scaling.count - 1]);
         // Or ptxas puts that math off until after the next block, whose sums then need registers of their own.

@@ -103,12 +103,11 @@ static int thread_bits(const SharedLayout *shared, const Layout *layout) {
 // loop. The places differ only in a few bits, which can be flipped afterwards.
 static Val write_address(Lowering *L, const Resident *buffer, const Layout *layout, Coords coords, int *offset) {
   const SharedLayout *shared = &buffer->layout;
-  int along =
-      buffer->use && shared->swizzle_mask && shared->panel_extent ? coords.at[shared->axis] % shared->panel_extent : 0;
-  along = along && !(along & thread_bits(shared, layout)) &&
-                  ir_multiple(buffer->address, SWIZZLE_ALIGNMENT) == SWIZZLE_ALIGNMENT
-              ? along
-              : 0;
+  bool is_swizzled_stage = buffer->use && shared->swizzle_mask && shared->panel_extent &&
+                           ir_multiple(buffer->address, SWIZZLE_ALIGNMENT) == SWIZZLE_ALIGNMENT;
+  int along = is_swizzled_stage ? coords.at[shared->axis] % shared->panel_extent : 0;
+  if (!along || along & thread_bits(shared, layout))
+    return shared_address(L, buffer, layout, coords, offset);
   coords.at[shared->axis] -= along;
   return ir_xor(L->b, shared_address(L, buffer, layout, coords, offset), ir_i32(L->b, along * shared->element_bytes));
 }
