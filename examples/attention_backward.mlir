@@ -44,9 +44,10 @@ tile.func @positions<BM, BN>(%start: index, %along: !Positions) -> !Positions {
   tile.return %positions : !Positions
 }
 
-// With CAUSAL = 1, each query saw itself and the keys before it.
-tile.kernel @attention_backward<T: type, D, CAUSAL = 0, BM = 8192 floordiv D, BN = 128>(%q: !In, %k: !In, %v: !In,
-    %dout: !In, %lse: !Stats, %delta: !Stats, %scale: f32, %dq: !Shared, %dk: !Out, %dv: !Out)
+// With CAUSAL = 1, each query saw itself and the keys before it. Heads of over 64 halve BM, and of over 128 BN too.
+tile.kernel @attention_backward<T: type, D, CAUSAL = 0, BM = 64 * (2 ceildiv (D ceildiv 64)),
+    BN = 64 * (2 ceildiv (D ceildiv 128))>(%q: !In, %k: !In, %v: !In, %dout: !In, %lse: !Stats, %delta: !Stats,
+    %scale: f32, %dq: !Shared, %dk: !Out, %dv: !Out)
     grid [H, S] by [1, BN] where [S <= 1073741824] attributes {fastmath} {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

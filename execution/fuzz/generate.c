@@ -49,6 +49,10 @@ static void choose_steps(Gen *g, bool is_product) {
     return;
   g->by[g->rank - 2] = rows[gen_below(g, g->is_typical ? 4 : TILE_COUNT_OF(rows))];
   g->by[g->rank - 1] = columns[gen_below(g, g->is_typical ? 6 : TILE_COUNT_OF(columns))];
+  if (g->spans) { // Too large for one block, or else cut on a hint.
+    static const int64_t tiles[][2] = {{256, 256}, {512, 128}, {128, 512}, {128, 64}, {128, 128}, {64, 256}, {256, 32}};
+    memcpy(g->by + g->rank - 2, tiles[gen_below(g, TILE_COUNT_OF(tiles))], sizeof *tiles);
+  }
   if (g->is_gradient) {
     g->by[g->rank - 2] = gen_one_in(g, 8) ? 192 : 128;
     g->by[g->rank - 1] = 32 << gen_below(g, 2);
@@ -59,14 +63,20 @@ static void choose_grid(Gen *g, bool is_product) {
   g->rank = is_product ? 2 + gen_one_in(g, 4) : 1 + gen_below(g, 5) / 2;
   choose_steps(g, is_product);
   g->instances = 1;
+  // A hint cuts the tiles of a product only if there are no neighbours to share its operands.
+  bool is_lone = is_product && g->spans && g->by[g->rank - 2] * g->by[g->rank - 1] <= 128 * 256;
   for (int axis = 0; axis < g->rank; axis++) {
-    int64_t most = g->is_threads ? (g->rank == 1 ? 150 : 18 / g->rank) : g->rank == 3 ? 2 : 3;
+    int64_t most = g->is_threads            ? (g->rank == 1 ? 150 : 18 / g->rank)
+                   : is_product && g->spans ? 1
+                   : g->rank == 3           ? 2
+                                            : 3;
     bool spanned = g->whole_rows && axis && !g->is_threads;
-    int64_t count = spanned ? 1 : gen_one_in(g, 200) ? 0 : 1 + gen_below(g, most + g->is_typical);
+    int64_t count = spanned || is_lone ? 1 : gen_one_in(g, 200) ? 0 : 1 + gen_below(g, most + g->is_typical);
     int64_t short_by = !spanned && count && gen_below(g, 3) ? gen_below(g, g->by[axis]) : 0;
     bool may_be_ragged = axis + 1 < g->rank && gen_one_in(g, 2);
     g->extents[axis] = count * g->by[axis] - (g->result->aligned && !may_be_ragged ? short_by / 16 * 16 : short_by);
-    g->extent_texts[axis] = gen_extent(g, g->extents[axis]);
+    g->extent_texts[axis] =
+        is_lone ? tile_arena_printf(g->arena, "%" PRId64, g->extents[axis]) : gen_extent(g, g->extents[axis]);
     g->instances *= g->counts[axis] = count;
   }
 }
@@ -88,6 +98,8 @@ static const char *grid_text(Gen *g) {
 
 static const char *speed_hints(Gen *g, bool is_product) {
   static const int warps[] = {1, 2, 3, 4, 8, 8, 16};
+  if (g->spans && is_product)
+    return gen_one_in(g, 4) ? "" : tile_arena_printf(g->arena, "cluster = %d", 2 << gen_below(g, 2));
   if (g->spans)
     return tile_arena_printf(g->arena, "cluster = %d", 2 + gen_below(g, gen_below(g, 4) ? 7 : 15));
   if (g->is_gradient && gen_below(g, 3))
@@ -148,12 +160,12 @@ void tile_generate_case(TileArena *arena, uint64_t seed, bool prints, TileCase *
   g->is_threads = !is_product && gen_one_in(g, 6);
   result->aligned = g->is_typical || gen_below(g, 10) < 4;
   result->ahead_of_time = gen_one_in(g, 5);
-  g->spans = !is_product && !g->is_threads && gen_one_in(g, 6);
+  g->spans = !g->is_threads && gen_one_in(g, 6);
   result->sm = gen_below(g, 3) || g->spans ? 90 : gen_one_in(g, 3) ? 89 : 80;
   g->whole_rows = !is_product && gen_one_in(g, 4);
   g->is_plain = g->is_typical && gen_one_in(g, 3);
   g->is_gradient = g->is_typical && seed / TILE_PRODUCT_SEEDS % 5 == 4;
-  g->is_plain |= g->is_gradient && gen_below(g, 3);
+  g->is_plain |= (g->is_gradient || (is_product && g->spans)) && gen_below(g, 3);
   choose_grid(g, is_product);
 
   // The first out has the grid's extents, which `threads` needs and which gives their names a meaning.

@@ -31,7 +31,7 @@ typedef struct Gen {
   uint64_t random;
   TileCase *result;
   bool prints, is_threads;
-  bool spans;       // It asks for a cluster, and mostly combines along the longest axis.
+  bool spans;       // It wants a cluster for each instance, and mostly combines along the longest axis.
   bool whole_rows;  // Tiles mostly span their tensors' inner axes, whose extents are static.
   bool is_gradient; // Its loop has two rounds of products.
   bool is_plain;    // A typical product whose 16-bit result is all that the kernel stores.

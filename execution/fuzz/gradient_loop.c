@@ -1,7 +1,8 @@
 // Random loops with two rounds of products and math between them, as in attention's backward pass.
 #include "execution/fuzz/matrix.h"
 
-enum { WIDTH = 64 };
+// Some do not divide into whole panels for two warp groups, or leave room for only one stage.
+static const int widths[] = {64, 64, 64, 64, 128, 128, 96, 192, 256};
 
 typedef struct Gradient {
   GenTypes types;
@@ -60,7 +61,8 @@ GenValue *gen_gradient_loop(Gen *g) {
                    .rows = gen_grid_side(g, g->rank - 2),
                    .columns = gen_grid_side(g, g->rank - 1),
                    .depth = {.step = gen_one_in(g, 5) ? 128 : 64},
-                   .width = {.extent = WIDTH << gen_one_in(g, 3), .index = gen_constant(g, gen_scalar(TILE_INDEX), 0)},
+                   .width = {.extent = widths[gen_below(g, TILE_COUNT_OF(widths))],
+                             .index = gen_constant(g, gen_scalar(TILE_INDEX), 0)},
                    .is_turned = gen_one_in(g, 2)};
   loop.width.step = loop.width.extent;
   loop.depth.extent = loop.depth.step * gen_below(g, 6);

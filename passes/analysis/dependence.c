@@ -102,6 +102,7 @@ static void push_op(Slice *slice, MlirOperation op) {
   if (!is_handle_op && (!is_recomputable(op) || may_round_freely(slice, op)))
     note_obstacle(slice, op);
   slice->ids |= kind == TILE_OP_ID ? 1u << tile_op_axis(op) : 0;
+  slice->uses_rank |= kind == TILE_OP_STAGED_RANK;
   slice->reads_memory |= kind == TILE_OP_STAGED_READ || kind == TILE_OP_LOAD_FLAT || kind == TILE_OP_SEGMENT;
   slice->reads_tiles |= kind == TILE_OP_STAGED_READ && is_tile(result_of(op));
   push_operands(slice, op, operand_count(op));

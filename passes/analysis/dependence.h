@@ -15,7 +15,7 @@ typedef struct Slice {
   bool ignores_bounds; // A loop's variable is taken to depend on nothing.
 
   unsigned ids; // A bit for each grid axis whose id it depends on.
-  bool reads_memory, reads_tiles;
+  bool uses_rank, reads_memory, reads_tiles;
   MlirOperation obstacle; // The first op found that cannot run apart; the scope if it carries a value of the slice.
 } Slice;
 

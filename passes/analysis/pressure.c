@@ -92,8 +92,9 @@ Pressure pressure_of(Variant *V, int threads, const TileMap *unheld) {
     for (int region = 0; region < region_count(op); region++) {
       MlirBlock block = tile_op_block(op, region);
       for (int i = 0; block.ptr && i < mlirBlockGetNumArguments(block); i++)
-        add_life(V, &pressure, mlirBlockGetArgument(block, i), block,
-                 span_of(&pressure, mlirBlockGetFirstOperation(block)).start - 1, threads);
+        if (!tile_map_get(unheld, mlirBlockGetArgument(block, i).ptr))
+          add_life(V, &pressure, mlirBlockGetArgument(block, i), block,
+                   span_of(&pressure, mlirBlockGetFirstOperation(block)).start - 1, threads);
     }
   }
   for (int i = 1; i <= pressure.count; i++)

@@ -81,7 +81,7 @@ const char *wgmma_obstacle(const Variant *V, const Product *product) {
                                                                              : NULL;
 }
 
-enum { HALF_PANEL = 32 }; // Of the widest, in 16-bit elements.
+enum { HALF_PANEL = 32, LEAST_PANEL = 16 }; // In 16-bit elements: half of the widest, and the narrowest.
 
 const char *wgmma_arrange(const Product *product, int warps, bool depth_is_contiguous, WarpGrid *grid) {
   enum { MOST_GROUPS = 4 };
@@ -92,7 +92,7 @@ const char *wgmma_arrange(const Product *product, int warps, bool depth_is_conti
     row_groups--;
   int columns = groups / row_groups, step = product->element == TILE_I8 ? 16 : 8;
   if (columns > 1 && !depth_is_contiguous)
-    step = product->n == columns * HALF_PANEL ? HALF_PANEL : 2 * HALF_PANEL;
+    step = LEAST_PANEL;
   if (product->n % (columns * step))
     return "its tile does not divide among the warp groups; give each 64 rows";
   // ptxas holds each instruction to the registers that a thread starts with, whatever setmaxnreg gives it later.

@@ -47,10 +47,6 @@ MlirOperation loop_around(const Variant *V, MlirOperation op) {
   return op;
 }
 
-bool fits_only_once(const Variant *V, MlirOperation read) {
-  return 2 * tile_bytes(mlirValueGetType(result_of(read))) > V->target->shared_bytes;
-}
-
 // None unless all are directly in its body.
 static TileOps reads_for_products(Variant *V, MlirOperation loop) {
   TileOps reads = tile_ops_of_kind(V->arena, loop, TILE_OP_STAGED_READ), found = {0};
@@ -136,7 +132,7 @@ StreamOptions stream_options(Variant *V, MlirOperation read, bool by_producer) {
                                           : describe(V, "the loops and branches around it depend", &control);
   options.no_tma = tma_obstacle(V, &access);
   options.clipped = access_may_be_clipped(V, &access);
-  options.ids = place.ids;
+  options.ids = place.ids | (unsigned)place.uses_rank << RANK_AXIS;
   options.control = control.ids;
   return options;
 }

@@ -5,6 +5,9 @@
 
 #include "passes/analysis/alignment.h"
 
+// The blocks that share an instance lie as if along one more axis of the grid, whose id is tile_gpu.rank.
+enum { RANK_AXIS = TILE_MAX_RANK };
+
 typedef struct StreamOptions {
   const char *obstacle; // Why it cannot be one, and what to change; null if it can.
   const char *no_tma;   // The same for TMA, which only a producer uses.
@@ -21,9 +24,6 @@ StreamOptions stream_options(Variant *V, MlirOperation read, bool by_producer);
 bool repeats(const Variant *V, MlirOperation op);
 
 MlirOperation loop_around(const Variant *V, MlirOperation op); // The innermost, or else the kernel.
-
-// Whether shared memory has room for only one of a read's tiles. Its copies then cannot overlap its products.
-bool fits_only_once(const Variant *V, MlirOperation read);
 
 // Whether a read is directly in a loop, and an earlier loop beside it reads just such tiles for its products. The two
 // can then share their rings.

@@ -75,14 +75,15 @@ static bool check_marks(const Variant *V, MlirOperation op, TileOpKind kind) {
 
 // No piece is empty.
 static bool check_span(const Variant *V, MlirOperation op, TileOpKind kind) {
-  if (V->blocks > 1 && (kind == TILE_OP_MATMUL || kind == TILE_OP_STAGED_ROLES))
-    return tile_op_error(op, "cannot be in an instance that spans a cluster");
+  if (V->blocks > 1 && kind == TILE_OP_STAGED_ROLES && tile_get_int(op, TILE_KEY_CLUSTER) != V->blocks)
+    return tile_op_error(op, "needs the cluster that its instance spans");
   if (!tile_has(op, TILE_KEY_WHOLE))
     return true;
   int piece =
       kind == TILE_OP_REDUCE || kind == TILE_OP_SCAN ? shape_of(operand_of(op, 0)).extents[tile_op_axis(op)] : 0;
   int whole = tile_get_int(op, TILE_KEY_WHOLE);
-  return (V->blocks > 1 && whole > (V->blocks - 1) * piece && whole <= V->blocks * piece) ||
+  return (V->blocks > 1 && !enclosing(op, TILE_OP_STAGED_ROLES).ptr && whole > (V->blocks - 1) * piece &&
+          whole <= V->blocks * piece) ||
          tile_op_error(op, "cannot combine %d elements across %d blocks", whole, V->blocks);
 }
 

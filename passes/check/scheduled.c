@@ -81,7 +81,7 @@ static bool check_roles(Variant *V, MlirOperation op) {
       return tile_op_error(op, "needs one tile_gpu.instances, and nothing else, in each role");
   }
   if (cluster > TILE_PORTABLE_CLUSTER || cluster & (cluster - 1) || axis < 0 ||
-      (axis >= V->kernel.rank && cluster > 1) || band < 0 || band > UINT16_MAX || (band && V->kernel.rank < 2))
+      (axis >= V->kernel.rank && cluster > V->blocks) || band < 0 || band > UINT16_MAX || (band && V->kernel.rank < 2))
     return tile_op_error(op, "has a cluster or a band that its grid cannot have");
   if ((unsigned)tile_get_int(op, TILE_KEY_STORE_BUFFERS) > MOST_STORE_BUFFERS)
     return tile_op_error(op, "can have at most %d store buffers", MOST_STORE_BUFFERS);

@@ -1,7 +1,6 @@
 #include "passes/lay_out/lay_out.h"
 
 #include "passes/analysis/pressure.h"
-#include "passes/analysis/stream.h"
 #include "passes/lay_out/plan.h"
 #include "passes/normalize/normalize.h"
 
@@ -9,21 +8,6 @@ static void fold_transposes(Variant *V) {
   prune(V);
   fold_around_anchors(V);
   prune(V);
-}
-
-// A block that waits often, for the others of its cluster or for its own warps on every trip, should be small, so that
-// a multiprocessor has others to run.
-static int default_warps(Plan *plan) {
-  enum { IN_CLUSTER = 4, IN_LOOP = 8 };
-  Variant *V = plan->V;
-  int alone = best_warps_for_groups(plan);
-  if (V->blocks > 1)
-    return fewest_warps(V, IN_CLUSTER, alone);
-  TileOps reductions = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_REDUCE);
-  for (int i = 0; i < reductions.count; i++)
-    if (repeats(V, reductions.items[i]))
-      return fewest_warps(V, IN_LOOP, alone);
-  return alone;
 }
 
 bool lay_out(Variant *V) {

@@ -24,8 +24,7 @@ static bool follows_product(Plan *plan, const PlannedProduct *planned, WarpGrid 
   return false;
 }
 
-// wgmma takes its other operands from shared memory whole, and a stream that repeats needs two buffers if it
-// can ever have them.
+// wgmma takes its other operands from shared memory whole.
 static bool operands_fit(Plan *plan, int warps) {
   TileMap counted = {0};
   int bytes = 2 * SWIZZLE_ALIGNMENT;
@@ -40,8 +39,7 @@ static bool operands_fit(Plan *plan, int warps) {
         continue;
       if (read.ptr)
         tile_map_put(plan->V->arena, &counted, read.ptr, plan);
-      bytes += tile_bytes(mlirValueGetType(value)) *
-               (read.ptr && repeats(plan->V, read) && !fits_only_once(plan->V, read) ? 2 : 1);
+      bytes += tile_bytes(mlirValueGetType(value));
     }
   }
   return bytes <= plan->V->target->shared_bytes;
@@ -75,7 +73,11 @@ static const char *kernel_obstacle(Plan *plan, int warps) {
   }
   if (!fed)
     return why_unfed(plan);
-  return operands_fit(plan, warps) ? NULL : "two stages of its operands do not fit shared memory; use a smaller depth";
+  return operands_fit(plan, warps) ? NULL : "its operands do not fit shared memory; use a smaller depth";
+}
+
+static bool fits_twice(const Variant *V, MlirOperation read) {
+  return 2 * tile_bytes(mlirValueGetType(result_of(read))) <= V->target->shared_bytes;
 }
 
 // Operands that lie in shared memory take no registers. Only a producer fills a ring of one stage.
@@ -85,7 +87,7 @@ static int registers_needed(Plan *plan, int warps, bool has_producer) {
   FOR_PRODUCTS (planned, plan) {
     for (int i = 0; i < 2; i++) {
       MlirOperation read = read_behind(operand_of(planned->product.op, i));
-      bool is_stream = planned->from_memory[i] && (has_producer || !fits_only_once(V, read));
+      bool is_stream = planned->from_memory[i] && (has_producer || fits_twice(V, read));
       for (MlirValue value = operand_of(planned->product.op, i); is_stream;
            value = operand_of(tile_defining_op(value), 0)) {
         tile_map_put(V->arena, &unheld, value.ptr, plan);

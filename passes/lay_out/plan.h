@@ -29,6 +29,9 @@ void span_cluster(Variant *V);
 // From `least`, doubled until they hold the live tiles, and at most `most`.
 int fewest_warps(Variant *V, int least, int most);
 
+// warps.c
+int default_warps(Plan *plan);
+
 // operands.c
 
 // How an operand of a product gets there.

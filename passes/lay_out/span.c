@@ -1,228 +1,18 @@
-// Spreads an instance whose tiles are too large for one block over the blocks of a cluster.
-//
-// The longest axis of the largest tile is cut into one piece for each block, and so is every axis of that extent in any
-// tile. A 1x131072 softmax becomes a 1x16384 one whose accesses are at tile_gpu.rank, and whose reductions go on across
-// the cluster. Each block computes all the narrow values for itself, and only the first writes them. The last piece may
-// reach past the end: a slice keeps the accesses from that part, and reductions leave it out.
-#include "passes/analysis/dependence.h"
+// Chooses whether an instance spans the blocks of a cluster, along which axis, and over how many.
+#include "passes/lay_out/span.h"
+
 #include "passes/analysis/pressure.h"
 #include "passes/analysis/range.h"
+#include "passes/analysis/scaling.h"
 #include "passes/analysis/stream.h"
-#include "passes/analysis/updates.h"
 #include "passes/lay_out/plan.h"
 #include "passes/normalize/normalize.h"
-
-typedef struct Span {
-  Variant *V;
-  TileOps ops;
-  int whole, piece, blocks;
-} Span;
-
-// -1 for a narrow value.
-static int wide_axis(const Span *s, MlirValue value) {
-  Shape shape = is_tile(value) ? shape_of(value) : (Shape){0};
-  int axis = shape.rank - 1;
-  while (axis >= 0 && shape.extents[axis] != s->whole)
-    axis--;
-  return axis;
-}
-
-static bool is_wide(const Span *s, MlirValue value) { return wide_axis(s, value) >= 0; }
 
 static int axes_of_extent(Shape shape, int extent) {
   int count = 0;
   for (int axis = 0; axis < shape.rank; axis++)
     count += shape.extents[axis] == extent;
   return count;
-}
-
-// The axis of the handle along which the pieces of a wide access lie, or -1.
-static int cut_axis(const Span *s, const TileStagedAccess *access) {
-  return is_wide(s, access->value) ? tile_access_follower(access, wide_axis(s, access->value)) : -1;
-}
-
-static bool starts_at_zero(const Span *s, const TileStagedAccess *access, int axis) {
-  return range_is(range_of(s->V, access->indices[axis]), 0);
-}
-
-static const char *access_obstacle(const Span *s, MlirOperation op) {
-  TileStagedAccess access = tile_access_of(op);
-  int axis = cut_axis(s, &access);
-  if (access.old.ptr)
-    return "an atomic gives its old values";
-  if (!is_wide(s, access.value))
-    return NULL;
-  if (axis < 0)
-    return access.kind == TILE_OP_STAGED_WRITE ? "a scatter writes it" : NULL;
-  Range index = range_of(s->V, access.indices[axis]);
-  if (is_tile(access.indices[axis]) ||
-      !range_fits((Exact)index.lo * access.scales[axis], (Exact)index.hi * access.scales[axis], TILE_INDEX))
-    return "an access to it starts at a place that differs between rows, or has no bound";
-  return NULL;
-}
-
-static const char *op_obstacle(const Span *s, MlirOperation op) {
-  TileOpKind kind = tile_op_kind(op);
-  bool wide = false;
-  for (int i = 0; i < operand_count(op) + result_count(op); i++) {
-    MlirValue value = i < operand_count(op) ? operand_of(op, i) : result_at(op, i - operand_count(op));
-    if (is_tile(value) && axes_of_extent(shape_of(value), s->whole) > 1)
-      return "two of its axes are equally long";
-    wide |= is_wide(s, value);
-  }
-  switch (kind) {
-  case TILE_OP_STAGED_LIVE:
-  case TILE_OP_STAGED_READ:
-  case TILE_OP_STAGED_WRITE: return access_obstacle(s, op);
-  case TILE_OP_MATMUL: return "the kernel has a product";
-  case TILE_OP_PRINT: return "the kernel prints";
-  case TILE_OP_ARITH_CONSTANT: return !wide || tile_constant_is_splat(op) ? NULL : "it is a list of constants";
-  case TILE_OP_TAKE:
-    return wide_axis(s, operand_of(op, 0)) == tile_op_axis(op) ? "elements are gathered or moved along it" : NULL;
-  case TILE_OP_STAGED_SORT:
-    return wide_axis(s, operand_of(op, 0)) == tile_op_axis(op) || wide_axis(s, result_of(op)) == tile_op_axis(op)
-               ? "it is sorted"
-               : NULL;
-  case TILE_OP_REDUCE:
-  case TILE_OP_SCAN:
-  case TILE_OP_SCF_CONDITION:
-  case TILE_OP_SCF_YIELD: return NULL;
-  default:
-    if (!wide || tile_op_is_scf(kind) || is_elementwise(kind) || is_recomputable(op))
-      return NULL;
-    return tile_arena_printf(s->V->arena, "%s moves elements along it", tile_op_name(kind));
-  }
-}
-
-// Whether each element falls to one block, whichever of an instance's accesses of this kind reaches it.
-static bool is_on_grid(const Span *s, const TileStagedAccess *access) {
-  int axis = cut_axis(s, access);
-  return axis >= 0 && maker_kind(access->handle) != TILE_OP_SLICE &&
-         (access->scales[axis] == s->whole || starts_at_zero(s, access, axis));
-}
-
-// Nothing orders two blocks, so none may reach an element that another writes.
-static bool may_clash(const Span *s, MlirOperation write, MlirOperation other) {
-  if (tile_op_kind(other) == TILE_OP_LOAD_FLAT)
-    return true;
-  TileStagedAccess a = tile_access_of(write), c = tile_access_of(other);
-  if (!is_wide(s, a.value) && !is_wide(s, c.value))
-    return c.kind == TILE_OP_STAGED_READ;
-  if (mlirOperationEqual(write, other) && !repeats(s->V, write))
-    return false;
-  return !is_on_grid(s, &a) || !is_on_grid(s, &c) || cut_axis(s, &a) != cut_axis(s, &c) ||
-         !mlirTypeEqual(mlirValueGetType(a.handle), mlirValueGetType(c.handle));
-}
-
-// Accumulations commute, but an instance's later store to an acc replaces its earlier one.
-static bool keeps_its_order(MlirOperation write) {
-  TileStagedAccess access = tile_access_of(write);
-  return !is_atomic(&access);
-}
-
-// It is enough to compare each access with the tensor's first write, as two that agree with it agree with each other.
-static MlirOperation find_clash(const Span *s) {
-  MlirOperation first_writes[TILE_MAX_ARGUMENTS] = {0};
-  for (int i = s->ops.count - 1; i >= 0; i--)
-    if (tile_op_kind(s->ops.items[i]) == TILE_OP_STAGED_WRITE && keeps_its_order(s->ops.items[i]))
-      first_writes[handle_argument(operand_of(s->ops.items[i], 0))] = s->ops.items[i];
-  for (int i = 0; i < s->ops.count; i++) {
-    MlirOperation op = s->ops.items[i];
-    TileOpKind kind = tile_op_kind(op);
-    if (kind != TILE_OP_STAGED_READ && kind != TILE_OP_STAGED_WRITE && kind != TILE_OP_LOAD_FLAT)
-      continue;
-    MlirOperation write = first_writes[handle_argument(operand_of(op, 0))];
-    if (write.ptr && may_clash(s, write, op))
-      return op;
-  }
-  return (MlirOperation){NULL};
-}
-
-static bool refuse(const Span *s, MlirOperation op, const char *reason) {
-  remark(s->V, mlirOperationGetLocation(op), "the axis of %d does not span a cluster, as %s", s->whole, reason);
-  return false;
-}
-
-static bool can_span(const Span *s) {
-  for (int i = 0; i < s->ops.count; i++) {
-    const char *obstacle = op_obstacle(s, s->ops.items[i]);
-    if (obstacle)
-      return refuse(s, s->ops.items[i], obstacle);
-  }
-  MlirOperation clash = find_clash(s);
-  return !clash.ptr || refuse(s, clash, "one block could reach an element here that another writes");
-}
-
-static void place_access(const Span *s, MlirOperation op, MlirValue rank) {
-  TileStagedAccess access = tile_access_of(op);
-  int axis = cut_axis(s, &access);
-  if (access.kind == TILE_OP_STAGED_WRITE && !is_wide(s, access.value))
-    tile_set_flag(op, TILE_KEY_ONCE, true);
-  if (axis < 0)
-    return;
-  bool may_overrun = s->piece * s->blocks > s->whole && range_of_axis(s->V, access.handle, axis).hi > s->whole;
-  if (may_overrun || !starts_at_zero(s, &access, axis)) {
-    TileMaker at = tile_before(op);
-    MlirType index = mlirValueGetType(rank);
-    MlirValue start = tile_make_cast(&at, access.indices[axis], TILE_INDEX);
-    start = tile_make_binary(&at, TILE_OP_ARITH_MULI, start, tile_make_integer(&at, index, access.scales[axis]));
-    mlirOperationSetOperand(op, 0,
-                            make_slice(&at, access.handle, axis, start, tile_make_integer(&at, index, s->whole)));
-  }
-  mlirOperationSetOperand(op, 1 + axis, rank);
-  access.scales[axis] = s->piece;
-  tile_set_ints(op, TILE_KEY_SCALES, access.rank, access.scales);
-}
-
-static void narrow(const Span *s, MlirValue value) {
-  if (!is_wide(s, value))
-    return;
-  Shape shape = shape_of(value);
-  shape.extents[wide_axis(s, value)] = s->piece;
-  tile_set_type(value, type_of_shape(s->V, element_of(value), shape));
-}
-
-// Its type has been narrowed.
-static void offset_iota(const Span *s, MlirOperation op, MlirValue rank) {
-  TileMaker at = tile_after(op);
-  MlirValue iota = result_of(op), piece = tile_make_integer(&at, mlirValueGetType(rank), s->piece);
-  MlirValue start = tile_make_cast(&at, tile_make_binary(&at, TILE_OP_ARITH_MULI, rank, piece), element_of(iota));
-  MlirValue moved =
-      tile_make_binary(&at, TILE_OP_ARITH_ADDI, iota, tile_make_broadcast(&at, start, mlirValueGetType(iota)));
-  mlirValueReplaceAllUsesOfWith(iota, moved);
-  mlirOperationSetOperand(tile_defining_op(moved), 0, iota);
-}
-
-static void cut(const Span *s) {
-  Variant *V = s->V;
-  tile_set_int(V->op, TILE_KEY_CLUSTER, V->blocks = s->blocks);
-  TileMaker top = tile_before(s->ops.items[0]);
-  MlirValue rank =
-      tile_make_value(&top, TILE_OP_STAGED_RANK, TILE_NO_VALUES, tile_element_type(V->context, TILE_INDEX));
-  TileOps iotas = {0};
-  for (int n = 0; n < s->ops.count; n++) {
-    MlirOperation op = s->ops.items[n];
-    TileOpKind kind = tile_op_kind(op);
-    if (tile_op_is_staged_access(kind))
-      place_access(s, op, rank);
-    else if (kind == TILE_OP_IOTA && wide_axis(s, result_of(op)) == tile_op_axis(op))
-      TILE_PUSH(V->arena, &iotas, op);
-    else if ((kind == TILE_OP_REDUCE || kind == TILE_OP_SCAN) && wide_axis(s, operand_of(op, 0)) == tile_op_axis(op))
-      tile_set_int(op, TILE_KEY_WHOLE, s->whole);
-  }
-  for (int n = 0; n < s->ops.count; n++) {
-    MlirOperation op = s->ops.items[n];
-    for (int i = 0; i < result_count(op); i++)
-      narrow(s, result_at(op, i));
-    for (int region = 0; region < region_count(op); region++) {
-      MlirBlock block = tile_op_block(op, region);
-      for (int i = 0; block.ptr && i < mlirBlockGetNumArguments(block); i++)
-        narrow(s, mlirBlockGetArgument(block, i));
-    }
-  }
-  for (int i = 0; i < iotas.count; i++)
-    offset_iota(s, iotas.items[i], rank);
-  ranges_forget(V);
 }
 
 // An extent that the tile has twice cannot be cut, and is the last choice.
@@ -281,17 +71,115 @@ static void choose_pieces(Span *s) {
   s->blocks = ceil_div(s->whole, s->piece);
 }
 
+static bool plan_rows(Span *s) {
+  Variant *V = s->V;
+  s->whole = longest_axis_of_largest_tile(s->ops);
+  s->blocks = V->kernel.cluster ? min_int(V->kernel.cluster, V->target->most_cluster) : wanted_blocks(V, s->whole);
+  choose_pieces(s);
+  return s->blocks > 1 && find_axes_by_extent(s) && can_cut(s);
+}
+
+// The registers of the products' results and of what loops carry, which decide whether such a kernel spills. A scaled
+// product is added up piece by piece.
+static int held_sums(const Span *s, bool with_wide) {
+  Variant *V = s->V;
+  TileMap unheld = {0};
+  for (int n = 0; n < s->ops.count; n++) {
+    MlirOperation op = s->ops.items[n];
+    bool is_sum = tile_op_kind(op) == TILE_OP_MATMUL && !scaling_of(V, op).count;
+    for (int i = 0; !is_sum && i < result_count(op); i++)
+      tile_map_put(V->arena, &unheld, result_at(op, i).ptr, V);
+    for (int i = 0; !with_wide && i < operand_count(op); i++)
+      if (is_wide(s, operand_of(op, i)))
+        tile_map_put(V->arena, &unheld, operand_of(op, i).ptr, V);
+  }
+  Pressure pressure = pressure_of(V, 1, &unheld);
+  return pressure_peak(&pressure);
+}
+
+static int room_for_sums(void) { return 2 * GROUP_THREADS * tile_register_budget(2 * GROUP_THREADS, true); }
+
+static int64_t most_instances(Variant *V, int axis) {
+  return (range_of_extent(V, V->contract->grid[axis].extent).hi - 1) / V->contract->grid[axis].by + 1;
+}
+
+// Whether some operand of a loop's products is the same for the neighbours along an axis of the grid.
+static bool neighbours_share(Variant *V) {
+  TileOps reads = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_STAGED_READ);
+  for (int i = 0; i < reads.count; i++) {
+    if (!repeats(V, reads.items[i]) || !feeds_product(result_of(reads.items[i]), true))
+      continue;
+    unsigned ids = stream_options(V, reads.items[i], true).ids;
+    for (int axis = 0; axis < V->kernel.rank; axis++)
+      if (!(ids >> axis & 1) && most_instances(V, axis) > 1)
+        return true;
+  }
+  return false;
+}
+
+// Whether the grid may have been sized for clusters: it is small, or each instance loops over results.
+static bool has_few_instances(Variant *V) {
+  enum { FEW = 64 };
+  TileOps writes = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_STAGED_WRITE);
+  for (int i = 0; i < writes.count; i++)
+    if (repeats(V, writes.items[i]))
+      return true;
+  Exact count = 1;
+  for (int axis = 0; axis < V->kernel.rank && count <= FEW; axis++)
+    count *= most_instances(V, axis);
+  return count <= FEW;
+}
+
+// As many blocks as the hint asks for, and more if the tiles then still spill. Each keeps whole instructions.
+static bool plan_product_axis(Span *s, MlirValue result, int axis, int held) {
+  Variant *V = s->V;
+  int budget = room_for_sums();
+  *s = (Span){V, tile_ops_within(V->arena, V->kernel_op), .whole = shape_of(result).extents[axis], .blocks = 2};
+  int most = s->whole % GROUP_ROWS ? 1 : power_dividing(s->whole / GROUP_ROWS, TILE_PORTABLE_CLUSTER);
+  if (most == 1 || !follow_axis(s, result, axis))
+    return false;
+  int narrow = held_sums(s, false);
+  while (s->blocks < most && (2 * s->blocks <= V->kernel.cluster || narrow + (held - narrow) / s->blocks > budget))
+    s->blocks *= 2;
+  s->piece = s->whole / s->blocks;
+  if (narrow > budget)
+    return refuse_span(s, V->kernel_op, "the other tiles would still not fit the registers");
+  return can_cut(s);
+}
+
+// The rows or the columns of the largest product, the longer first. Smaller pieces load more for each
+// multiplication, so a hint cuts sums that fit only if that may fill idle multiprocessors, and the schedule cannot make
+// its cluster of neighbours.
+static bool plan_products(Span *s, TileOps products) {
+  Variant *V = s->V;
+  int held = held_sums(s, true);
+  if (V->kernel.cluster == 1 ||
+      (held <= room_for_sums() && (!V->kernel.cluster || !has_few_instances(V) || neighbours_share(V))))
+    return false;
+  MlirValue largest = result_of(products.items[0]);
+  for (int i = 1; i < products.count; i++)
+    if (tile_registers(V, result_of(products.items[i]), 1) > tile_registers(V, largest, 1))
+      largest = result_of(products.items[i]);
+  Shape shape = shape_of(largest);
+  int rows = shape.rank - 2, is_flat = shape.extents[rows + 1] > shape.extents[rows];
+  int said = V->explanation.remarks.count;
+  if (!plan_product_axis(s, largest, rows + is_flat, held) && !plan_product_axis(s, largest, rows + !is_flat, held))
+    return false;
+  V->explanation.remarks.count = said; // Why the first axis would not do no longer matters.
+  return true;
+}
+
 void span_cluster(Variant *V) {
-  if (!V->target->most_cluster || V->kernel.is_threads ||
-      tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_MATMUL).count)
+  if (!V->target->most_cluster || V->kernel.is_threads)
     return;
   Span s = {.V = V, .ops = tile_ops_within(V->arena, V->kernel_op)};
-  s.whole = longest_axis_of_largest_tile(s.ops);
-  s.blocks = V->kernel.cluster ? min_int(V->kernel.cluster, V->target->most_cluster) : wanted_blocks(V, s.whole);
-  choose_pieces(&s);
-  if (s.blocks == 1 || !can_span(&s))
-    return;
-  cut(&s);
-  remark(V, mlirOperationGetLocation(V->kernel_op), "the axis of %d spans a cluster of %d blocks, in pieces of %d",
-         s.whole, s.blocks, s.piece);
+  TileOps products = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_MATMUL);
+  bool spans = products.count ? plan_products(&s, products) : plan_rows(&s);
+  if (spans) {
+    cut_into_pieces(&s);
+    remark(V, mlirOperationGetLocation(V->kernel_op), "the axis of %d spans a cluster of %d blocks, in pieces of %d",
+           s.whole, s.blocks, s.piece);
+  }
+  if (products.count) // Copies of lazy values may have left them unused.
+    prune(V);
 }

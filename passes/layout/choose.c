@@ -106,8 +106,11 @@ int layout_best_warps(Shape shape, LayoutWish wish) {
   for (int warps = 1; warps <= 32; warps++) {
     Layout layout = layout_blocked(shape, warps * WARP_LANES, wish);
     double cost = layout.registers * warps * WARP_LANES / count + 0.1 * fabs(log2(layout.registers / wanted));
-    // Large blocks leave a multiprocessor few others to overlap with, and single warps cannot fill one.
-    cost += warps > 8 ? 0.12 * log2(warps / 8.0) : warps == 1 ? 0.12 : 0;
+    // Large blocks leave a multiprocessor few others to overlap with, which a staged tile's barriers need most. Single
+    // warps cannot fill one.
+    cost += warps > 8 ? (wish.staged ? 0.2 : 0.12) * log2(warps / 8.0) : warps == 1 ? 0.12 : 0;
+    // A multiprocessor has four schedulers, and a barrier waits for the one that has most of the block's warps.
+    cost += warps > 4 && warps % 4 ? 0.06 : 0;
     // Past this many registers, the few warps that fit cannot hide each other's waits.
     cost += layout.registers > 48 ? 0.1 * log2(layout.registers / 48.0) : 0;
     // A block that has a multiprocessor to itself leaves the memory idle while it computes.

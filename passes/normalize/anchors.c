@@ -1,14 +1,13 @@
 #include "passes/normalize/normalize.h"
 
 int axis_after_reshape(Shape from, Shape to, int axis) {
-  if (from.extents[axis] == 1)
-    return -1;
-  int wide = 0, at = 0;
+  int before = 1;
   for (int i = 0; i < axis; i++)
-    wide += from.extents[i] > 1;
-  while (to.extents[at] == 1 || wide--)
-    at++;
-  return at;
+    before *= from.extents[i];
+  for (int at = 0, passed = 1; at < to.rank && from.extents[axis] > 1; passed *= to.extents[at++])
+    if (passed == before && to.extents[at] == from.extents[axis])
+      return at;
+  return -1;
 }
 
 // A transpose or a reshape by axes of extent 1, in one direction.

@@ -81,7 +81,7 @@ typedef struct Order {
 } Order;
 bool order_of(MlirOperation op, Order *order);
 
-// Where an axis goes in a reshape that only adds and drops axes of extent 1; -1 if it is such an axis.
+// Where an axis goes in a reshape; -1 if it is split, is joined to another or has extent 1.
 int axis_after_reshape(Shape from, Shape to, int axis);
 
 #endif

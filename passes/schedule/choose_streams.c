@@ -70,6 +70,50 @@ static SharedLayout buffer_layout(const Stream *stream, bool by_producer) {
   return shared_panels(room, bytes, axis, shared_panel_bytes(room.extents[axis] * bytes));
 }
 
+// How a value will lie in a stream's buffer, if it is a view of one.
+static bool served_as(MlirValue value, const Streams *streams, SharedLayout *shared) {
+  MlirOperation op = tile_defining_op(value);
+  TileOpKind kind = tile_op_kind(op);
+  if (kind == TILE_OP_STAGED_RELAYOUT)
+    return served_as(operand_of(op, 0), streams, shared);
+  SharedLayout source;
+  if (kind == TILE_OP_TRANSPOSE || kind == TILE_OP_RESHAPE)
+    return served_as(operand_of(op, 0), streams, &source) && result_shared(op, &source, shared);
+  FOR_STREAMS (stream, streams) {
+    if (stream->read.ptr == op.ptr && tile_access_of(op).pad == TILE_PAD_ZERO) {
+      *shared = stream->shared;
+      return true;
+    }
+  }
+  return false;
+}
+
+// Whether every wgmma whose B is the stream's tile can read it where it lies.
+static bool suits_products(Variant *V, Stream *stream) {
+  TileOps products = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_MATMUL);
+  for (int i = 0; i < products.count; i++) {
+    Product product = product_of(V, products.items[i]);
+    SharedLayout shared;
+    if (product.method == PRODUCT_WGMMA &&
+        served_as(operand_of(product.op, 1), &(Streams){.items = stream, .count = 1}, &shared) &&
+        !product_reads_shared(&product, 1, &shared))
+      return false;
+  }
+  return true;
+}
+
+// Warp groups that divide a product's columns may need narrower panels, as each has to start on one.
+static void narrow_panels(Variant *V, Stream *stream) {
+  SharedLayout wide = stream->shared;
+  for (int bytes = wide.panel_extent * wide.element_bytes / 2; !suits_products(V, stream); bytes /= 2) {
+    if (bytes < MMA_DEPTH_BYTES) {
+      stream->shared = wide;
+      return;
+    }
+    stream->shared = shared_panels(shape_of(result_of(stream->read)), wide.element_bytes, wide.axis, bytes);
+  }
+}
+
 // A box is one panel wide. Only its outermost axis can be cut, as it lands in one piece.
 static const char *choose_box(Stream *stream) {
   const SharedLayout *shared = &stream->shared;
@@ -161,6 +205,8 @@ Streams choose_streams(Variant *V, MlirOperation scope, bool by_producer) {
     if (reason)
       continue;
     stream.shared = buffer_layout(&stream, by_producer);
+    if (by_producer && stream.direct)
+      narrow_panels(V, &stream);
     choose_method(V, &stream, by_producer);
     if (stream.late_stages && stream.method != TILE_COPY_TMA)
       continue;
@@ -173,24 +219,6 @@ Streams choose_streams(Variant *V, MlirOperation scope, bool by_producer) {
     if (!drop_a_late_stream(&streams))
       drop_a_stream(V, &streams);
   return streams;
-}
-
-// How a value will lie in a stream's buffer, if it is a view of one.
-static bool served_as(MlirValue value, const Streams *streams, SharedLayout *shared) {
-  MlirOperation op = tile_defining_op(value);
-  TileOpKind kind = tile_op_kind(op);
-  if (kind == TILE_OP_STAGED_RELAYOUT)
-    return served_as(operand_of(op, 0), streams, shared);
-  SharedLayout source;
-  if (kind == TILE_OP_TRANSPOSE || kind == TILE_OP_RESHAPE)
-    return served_as(operand_of(op, 0), streams, &source) && result_shared(op, &source, shared);
-  FOR_STREAMS (stream, streams) {
-    if (stream->read.ptr == op.ptr && tile_access_of(op).pad == TILE_PAD_ZERO) {
-      *shared = stream->shared;
-      return true;
-    }
-  }
-  return false;
 }
 
 // What an operand of an op takes in shared memory, if the op is a wgmma and the threads have to put it there.

@@ -52,6 +52,13 @@ static void share_stream(Stream *stream, int size) {
   stream->multicast = true;
 }
 
+static void share_streams(Variant *V, MlirOperation roles, Streams *streams, int axis, int size) {
+  tile_set_int(roles, TILE_KEY_CLUSTER, size);
+  FOR_STREAMS (stream, streams)
+    if (repeats(V, stream->read) && !(stream->options.ids >> axis & 1) && stream->method == TILE_COPY_TMA)
+      share_stream(stream, size);
+}
+
 // How many elements apart the neighbours on a grid axis work. A grid that counts tiles has a step of 1 and does not
 // say, but the accesses that its id indexes do.
 static int64_t step_along(Variant *V, const Streams *streams, int axis) {
@@ -96,11 +103,7 @@ static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, uns
     return -1;
   remark(V, here, "clusters of %d blocks along grid axis %d%s", size, best,
          V->kernel.cluster > size ? ", as the hint `cluster` is rounded down to a power of two of at most 8" : "");
-  tile_set_int(roles, TILE_KEY_CLUSTER, size);
   tile_set_int(roles, TILE_KEY_CLUSTER_AXIS, best);
-  FOR_STREAMS (stream, streams)
-    if (repeats(V, stream->read) && !(stream->options.ids >> best & 1) && stream->method == TILE_COPY_TMA)
-      share_stream(stream, size);
   return best;
 }
 
@@ -112,7 +115,10 @@ void choose_order(Variant *V, MlirOperation roles, Streams *streams) {
   int size = !V->kernel.cluster && loads_much(V, streams, products) ? DEFAULT_CLUSTER : 1;
   while (2 * size <= min_int(V->kernel.cluster, TILE_PORTABLE_CLUSTER))
     size *= 2;
-  int axis = choose_cluster(V, roles, streams, control, size), rank = V->kernel.rank;
+  size = V->blocks > 1 ? V->blocks : size;
+  int axis = V->blocks > 1 ? RANK_AXIS : choose_cluster(V, roles, streams, control, size), rank = V->kernel.rank;
+  if (axis >= 0)
+    share_streams(V, roles, streams, axis, size);
   // Work that depends on the id often grows along an axis, and going back and forth evens that out.
   tile_set_flag(roles, TILE_KEY_ALTERNATE, control);
   FOR_STREAMS (stream, streams) {
@@ -130,5 +136,6 @@ void choose_order(Variant *V, MlirOperation roles, Streams *streams) {
   int rows = rank < 2 ? -1 : V->order[rank - 2];
   if (rows >= 0 && shared_along(V, streams, rows, false) && shared_along(V, streams, V->order[rank - 1], false))
     tile_set_int(roles, TILE_KEY_BAND,
-                 max_int(1, V->target->band_rows / (product_of(V, products.items[0]).m * (axis == rows ? size : 1))));
+                 max_int(1, V->target->band_rows /
+                                (product_of(V, products.items[0]).m * (axis == rows || axis == RANK_AXIS ? size : 1))));
 }

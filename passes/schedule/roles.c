@@ -162,12 +162,12 @@ static void overlap_math(Variant *V, MlirOperation instances, int budget, int ro
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation loop = loops.items[i];
     Crossing crossing;
-    if (!has_spare_stages(V, loop))
-      continue;
     bool crosses = turns && find_crossing(V, loop, &crossing) && crossing.operands.count;
     if (crosses && stagger_loop(V, loop, budget, &room))
       continue;
-    if (!rotate_loop(V, loop, budget, turns) && !prepare_ahead(V, loop, budget) && turns && !crosses)
+    if (has_spare_stages(V, loop) && (rotate_loop(V, loop, budget, turns) || prepare_ahead(V, loop, budget)))
+      continue;
+    if (turns && !crosses)
       stagger_loop(V, loop, budget, &room);
   }
 }

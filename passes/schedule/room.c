@@ -81,14 +81,12 @@ static int deal_stages(Variant *V, Streams *streams, int room, bool final) {
     room -= stream->stages * stream_bytes(stream);
     each += stream->stages ? 0 : own_bytes(streams, stream);
   }
-  bool any_in_loop = false, any_alone = false;
-  FOR_STREAMS (stream, streams) {
-    any_in_loop |= repeats(V, stream->read);
-    any_alone |= stream->direct && fits_only_once(V, stream->read);
-  }
+  bool needs_two = false;
+  FOR_STREAMS (stream, streams)
+    needs_two |= repeats(V, stream->read) && !stream->lean;
   int fit = room / max_int(each, 1),
       stages = min_int(fit, V->kernel.stages ? V->kernel.stages : V->target->ring_stages);
-  if (fit < (any_in_loop && !any_alone ? 2 : 1))
+  if (fit < (needs_two ? 2 : 1))
     return -1;
   if (final && V->kernel.stages > fit)
     remark(V, mlirOperationGetLocation(V->kernel_op),
@@ -140,7 +138,7 @@ static void add_late_streams(Variant *V, Streams *streams, Streams late, int res
 // is worth those that the loop has beyond enough for a multiprocessor, and the stores' buffers beyond `reserved`.
 static void try_early_streams(Variant *V, Streams *streams, int reserved) {
   int room = room_for(V, streams) - reserved;
-  if (deal_stages(V, streams, room, false) < 0)
+  if (streams->items[0].lean || deal_stages(V, streams, room, false) < 0)
     return;
   int enough = tile_has(V->op, TILE_KEY_PAIRED) ? ENOUGH_STAGES / 2 : ENOUGH_STAGES;
   int wanted = min_int(most_stages(streams), V->kernel.stages ? V->kernel.stages : enough);
@@ -161,10 +159,37 @@ static void try_pairs(Variant *V, Streams *streams) {
   deal_stages(V, streams, room_for(V, streams), false);
 }
 
+// An operand that is no stream needs a buffer too, so it is better off with one stage. Where a loop has several
+// products, one's operand is then copied while the others run.
+static void allow_single_stages(Variant *V, Streams *streams) {
+  Streams operands = {0};
+  FOR_STREAMS (stream, streams)
+    if (stream->direct)
+      TILE_PUSH(V->arena, &operands, *stream);
+  bool lean = deal_stages(V, &operands, room_for(V, &operands), false) < 0;
+  FOR_STREAMS (stream, streams)
+    stream->lean = lean;
+}
+
+// Returns the room that is left.
+static int add_second_stages(Variant *V, Streams *streams, int room) {
+  FOR_STREAMS (stream, streams) {
+    const Stream *leader = &streams->items[stream->leader];
+    if (leader != stream) {
+      stream->stages = leader->stages;
+    } else if (stream->stages == 1 && repeats(V, stream->read) && stream_bytes(stream) <= room) {
+      stream->stages = 2;
+      room -= stream_bytes(stream);
+    }
+  }
+  return room;
+}
+
 Room deal_room(Variant *V, Streams all) {
   Streams streams = {0}, late = {0};
   FOR_STREAMS (stream, &all)
     TILE_PUSH(V->arena, stream->late_stages ? &late : &streams, *stream);
+  allow_single_stages(V, &streams);
   while (streams.count && deal_stages(V, &streams, room_for(V, &streams), false) < 0)
     drop_a_stream(V, &streams);
   if (!streams.count)
@@ -181,7 +206,8 @@ Room deal_room(Variant *V, Streams all) {
   int reserved = store_bytes + crossing + second_buffers;
   add_late_streams(V, &streams, late, reserved);
   try_early_streams(V, &streams, reserved);
-  int left = deal_stages(V, &streams, room_for(V, &streams) - reserved, true) + second_buffers;
+  int left = deal_stages(V, &streams, room_for(V, &streams) - reserved, true);
+  left = add_second_stages(V, &streams, left) + second_buffers;
   int buffers = left >= 3 * store_bytes ? MOST_STORE_BUFFERS : left >= store_bytes ? 2 : 1;
   return (Room){streams, store_bytes ? buffers : 0, crossing};
 }

@@ -23,6 +23,7 @@ typedef struct Stream {
   bool follows;    // Its loop is like an earlier one, so it should need no ring of its own.
   int late_stages; // Not 0 if only an epilogue reads it. Such a stream is made only where it costs the others little.
   bool early;      // It is read once, before a loop, and is copied while the instance before is still in that loop.
+  bool lean;       // The products' operands do not all fit twice, so a loop may do with one stage.
   SharedLayout shared;
   TileCopyMethod method;
   Shape box;

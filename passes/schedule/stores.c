@@ -28,12 +28,15 @@ static bool find_product(Variant *V, const TileStagedAccess *access, Product *fo
   return false;
 }
 
+// All of it, or this block's share.
 static bool fills_its_piece(Variant *V, const TileStagedAccess *access) {
   TileHandleView piece = tile_handle_of(access->handle);
   Shape shape = shape_of(access->value);
   for (int axis = 0; axis < access->rank; axis++) {
     int extent = access->axes[axis] < 0 ? 1 : shape.extents[access->axes[axis]];
-    if (piece.extents[axis].number != extent || !range_is(range_of(V, access->indices[axis]), 0))
+    bool is_share = maker_kind(access->indices[axis]) == TILE_OP_STAGED_RANK && access->scales[axis] == extent;
+    if (piece.extents[axis].number != (is_share ? V->blocks : 1) * extent ||
+        (!is_share && !range_is(range_of(V, access->indices[axis]), 0)))
       return false;
   }
   return maker_kind(access->handle) == TILE_OP_PARTITION;

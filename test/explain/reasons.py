@@ -184,7 +184,7 @@ CASES = [
     (product(t="i8", u="i8", sum="i32", zero=0, n=40), "not wgmma, as its columns are not a multiple of 16"),
     (product(k=24), "not wgmma, as its depth is not a multiple of 32 bytes"),
     (product(m=192, n=208), "not wgmma, as its sums do not fit the registers of the warp groups; use a smaller tile"),
-    (product(k=256), "not wgmma, as two stages of its operands do not fit shared memory; use a smaller depth"),
+    (product(k=512), "not wgmma, as its operands do not fit shared memory; use a smaller depth"),
     (product(hints="warps = 6"), "not wgmma, as `warps` is 6; 8 would allow it"),
     (product(n=256, hints="warps = 4"), "not wgmma, as `warps` is 4; 8 would allow it"),
     (

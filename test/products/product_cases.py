@@ -122,9 +122,9 @@ def shared(element, size, tile):
     return Case(f"shared {element} {tile}", source, case.args | {"c": start}, {"c": start + sums[: len(start)]})
 
 
-def repeated(size, tile):
+def repeated(size, tile, hints=""):
     """Each instance goes along its row of tiles, and then stores the first again, with other values."""
-    case = loop(size, tile)
+    case = loop(size, tile, hints=hints)
     count = -(-size[1] // tile[1])
     source = case.source.replace(f"grid [M, N] by [{tile[0]}, {tile[1]}]", f"grid [M] by [{tile[0]}]").replace(
         "%j = tile.id 1",
@@ -136,7 +136,7 @@ def repeated(size, tile):
     )
     source = source.replace("%c[%i, %j]", "%c[%i, %place]") + "}"
     second = case.want["c"][:, tile[1] : 2 * tile[1]]
-    return Case(f"repeated {size} by {tile}", source, case.args, {"c": np.tile(second, count)[:, : size[1]]})
+    return Case(f"repeated {size} by {tile} {hints}", source, case.args, {"c": np.tile(second, count)[:, : size[1]]})
 
 
 def defines(**values):
@@ -181,6 +181,23 @@ def loops():
         yield shared(element, (256, 144, 48), tile)
     yield loop((40, 50, 30), (24, 20, 7), a="f32")
     yield loop((40, 50, 30), (32, 32, 8), a="f64", c="f64")
+
+
+def large_tiles():
+    """They span a cluster, leave room for one stage, or are divided among warp groups within a panel."""
+    yield loop((392, 264, 72), (256, 256, 32))
+    yield loop((100, 520, 64), (128, 512, 32), orders="FF")
+    yield loop((520, 72, 40), (512, 128, 16), hints="cluster = 8")
+    yield repeated((264, 168, 64), (128, 64, 32), "cluster = 2")
+    yield shared("f32", (512, 264, 48), (256, 256, 16))
+    yield loop((136, 136, 520), (128, 128, 256), negate="a")
+    for columns in (96, 160, 192):
+        yield loop((72, 200, 96), (64, columns, 32), hints="warps = 8")
+    yield attention("causal_attention", 300, 32, 256, 256)
+    yield attention("attention", 260, 192, 128, 128)
+    yield attention("causal_attention", 260, 256, 128, 128)
+    for depth in (96, 256):
+        yield next(attention_backward(136, depth, 1))
 
 
 def normal(*shape):
@@ -446,7 +463,11 @@ def problem(case, flags, wrapper=()):
 
 def check(flags, names=(), wrapper=()):
     """The number of cases whose names hold one of `names`, and what went wrong in them."""
-    cases = [case for case in (*loops(), *examples()) if not names or any(name in case.name for name in names)]
+    cases = [
+        case
+        for case in (*loops(), *large_tiles(), *examples())
+        if not names or any(name in case.name for name in names)
+    ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return len(cases), [text for text in pool.map(lambda case: problem(case, flags, wrapper), cases) if text]
 

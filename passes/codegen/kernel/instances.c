@@ -1,5 +1,5 @@
-// The order in which persistent blocks take instances. An *item* is one instance for each block of a cluster. Items are
-// dealt out in rounds, of one for each *taker*.
+// The order in which persistent blocks take instances. An *item* is one instance for each block of a cluster, or one
+// that spans them. Items are dealt out in rounds, of one for each *taker*.
 #include "passes/codegen/kernel/control_flow.h"
 #include "passes/codegen/kernel/grid.h"
 #include "passes/codegen/kernel/walk.h"
@@ -43,7 +43,7 @@ static void set_ids(Lowering *L, MlirOperation instances) {
   Ir *b = L->b;
   Val positions[TILE_MAX_RANK];
   memcpy(positions, L->roles->positions, sizeof positions);
-  if (L->variant->cluster > 1) {
+  if (L->variant->cluster > L->V->blocks) {
     int axis = tile_get_int(L->roles->op, TILE_KEY_CLUSTER_AXIS);
     Val position = ir_add(b, ir_mul_by(b, positions[axis], L->variant->cluster), ir_resize(b, L->rank, L->offset_type));
     Val last = ir_resize(b, ir_plus(b, grid_instances_on(L, axis), -1), L->offset_type);

@@ -16,7 +16,7 @@ void roles_begin(Lowering *L, MlirOperation op) {
   variant->threads += GROUP_THREADS;
   variant->resident = 1 + tile_has(L->V->op, TILE_KEY_PAIRED);
   variant->cluster = max_int(1, tile_get_int(op, TILE_KEY_CLUSTER));
-  if (variant->cluster > 1)
+  if (variant->cluster > L->V->blocks)
     variant->by[tile_get_int(op, TILE_KEY_CLUSTER_AXIS)] *= variant->cluster;
   L->rank = ir_remu_by(L->b, ir_gpu_id(L->b, TILE_OP_GPU_BLOCK_ID, 0, UINT16_MAX), variant->cluster);
 }

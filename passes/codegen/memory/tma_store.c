@@ -29,8 +29,8 @@ Val store_corner(Lowering *L, MlirOperation write, Val *corner) {
   Window window = window_of(L, &access);
   Val wanted = L->active;
   for (int axis = 0; axis < access.rank; axis++) {
-    corner[axis] = ir_resize(L->b, access.accumulates ? window.starts[axis] : window.view->origin[axis], TILE_I32);
-    if (access.accumulates)
+    corner[axis] = ir_resize(L->b, ir_add(L->b, window.view->origin[axis], window.starts[axis]), TILE_I32);
+    if (access.accumulates || !ir_is(window.starts[axis], 0))
       wanted = ir_and(L->b, wanted, ir_less(L->b, window.firsts[axis], window.ends[axis]));
   }
   return wanted;
