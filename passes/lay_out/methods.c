@@ -24,25 +24,34 @@ static bool follows_product(Plan *plan, const PlannedProduct *planned, WarpGrid 
   return false;
 }
 
-// wgmma takes its other operands from shared memory whole.
+static bool fits_twice(const Variant *V, MlirOperation read) {
+  return 2 * tile_bytes(mlirValueGetType(result_of(read))) <= V->target->shared_bytes;
+}
+
+// wgmma takes its other operands from shared memory whole. They fit if the streams do, with two buffers for each that
+// repeats. With less room the schedule may give up a stream, and each product then needs a buffer of its own for it.
 static bool operands_fit(Plan *plan, int warps) {
+  Variant *V = plan->V;
   TileMap counted = {0};
-  int bytes = 2 * SWIZZLE_ALIGNMENT;
+  int as_streams = 0, one_by_one = 0;
   FOR_PRODUCTS (planned, plan) {
     WarpGrid grid;
     for (int i = 0; i < 2 && planned->product.method != PRODUCT_SCALAR && !arrange_wgmma(plan, planned, warps, &grid);
          i++) {
       MlirValue value = operand_of(planned->product.op, i);
       MlirOperation read = planned->from_memory[i] ? read_behind(value) : (MlirOperation){NULL};
-      if (read.ptr ? tile_map_get(&counted, read.ptr) || follows_like_loop(plan->V, read)
-                   : !i && follows_product(plan, planned, grid))
+      if (read.ptr ? follows_like_loop(V, read) : !i && follows_product(plan, planned, grid))
+        continue;
+      int bytes = tile_bytes(mlirValueGetType(value));
+      one_by_one += bytes;
+      if (read.ptr && tile_map_get(&counted, read.ptr))
         continue;
       if (read.ptr)
-        tile_map_put(plan->V->arena, &counted, read.ptr, plan);
-      bytes += tile_bytes(mlirValueGetType(value));
+        tile_map_put(V->arena, &counted, read.ptr, plan);
+      as_streams += read.ptr && repeats(V, read) && fits_twice(V, read) ? 2 * bytes : bytes;
     }
   }
-  return bytes <= plan->V->target->shared_bytes;
+  return min_int(as_streams, one_by_one) + 2 * SWIZZLE_ALIGNMENT <= V->target->shared_bytes;
 }
 
 // The first load that would be an operand says why it is no stream.
@@ -74,10 +83,6 @@ static const char *kernel_obstacle(Plan *plan, int warps) {
   if (!fed)
     return why_unfed(plan);
   return operands_fit(plan, warps) ? NULL : "its operands do not fit shared memory; use a smaller depth";
-}
-
-static bool fits_twice(const Variant *V, MlirOperation read) {
-  return 2 * tile_bytes(mlirValueGetType(result_of(read))) <= V->target->shared_bytes;
 }
 
 // Operands that lie in shared memory take no registers. Only a producer fills a ring of one stage.
