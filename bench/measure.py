@@ -18,7 +18,7 @@ import windows
 from case import Candidate, Case, Probe, Results, Rival
 from report import Row
 from targets import TILE
-from timing import TUNING_ROUNDS, time_us
+from timing import ROUNDS, TUNING_ROUNDS, repeats_for, time_us
 from triton_tuning import compile_only
 
 WORKLOADS = (
@@ -119,7 +119,7 @@ def measure(job: Job) -> Row:
     def right_ones(rivals: dict[str, Rival], prefix: str) -> dict[str, Rival]:
         return {name: run for name, run in rivals.items() if _passes(row, prefix + name, run, wanted, case.tolerance)}
 
-    rivals = right_ones(case.peers, "")
+    rivals, repeats = right_ones(case.peers, ""), 1
     if case.tile:
         names = (" ".join(f"{key}={value}" for key, value in c.items()) or "defaults" for c in case.tile.candidates)
         settings = dict(zip(names, case.tile.candidates))
@@ -127,9 +127,10 @@ def measure(job: Job) -> Row:
             settings = _accurate_ones(row, case.probe, settings)
         candidates = right_ones({name: case.tile.rival(c) for name, c in settings.items()}, f"{TILE} ")
         if candidates:
-            row.candidates = time_us(candidates, TUNING_ROUNDS)
+            repeats = repeats_for(min(time_us(candidates, 1).values()))
+            row.candidates = time_us(candidates, repeats * TUNING_ROUNDS)
             rivals[TILE] = candidates[row.choice]
-    row.us = time_us(rivals)
+    row.us = time_us(rivals, repeats * ROUNDS)
     return row
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 import torch
 
-TUNING_ROUNDS = 8
+ROUNDS, TUNING_ROUNDS = 30, 8
 
 
 @functools.cache
@@ -14,7 +14,12 @@ def _larger_than_l2() -> torch.Tensor:
     return torch.ones(1 << 28, device="cuda")
 
 
-def time_us(rivals: Mapping[str, Callable[[], object]], rounds: int = 30) -> dict[str, float]:
+def repeats_for(microseconds: float) -> int:
+    """How many times the usual rounds a kernel needs. Its time jitters by about a microsecond, however short it is."""
+    return min(6, max(1, int(200 / microseconds)))
+
+
+def time_us(rivals: Mapping[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
     """Median device time of each rival. They take turns, so clock drift hits all alike.
 
     Reading a buffer larger than L2 before each run leaves the cache cold and clean, and keeps the

@@ -76,8 +76,17 @@ static const char *op_obstacle(const Span *s, MlirOperation op) {
 // Whether each element falls to one block, whichever of an instance's accesses of this kind reaches it.
 static bool is_on_grid(const Span *s, const TileStagedAccess *access) {
   int axis = cut_axis(s, access);
-  return axis >= 0 && maker_kind(access->handle) != TILE_OP_SLICE &&
-         (access->scales[axis] == s->whole || starts_at_zero(s, access, axis));
+  return axis >= 0 && (access->scales[axis] == s->whole || starts_at_zero(s, access, axis));
+}
+
+// Pieces of one type are the same or apart. A slice may start anywhere, so it lies only like itself, if it is made
+// once.
+static bool lie_alike(const Span *s, MlirValue handle, MlirValue other) {
+  for (int i = 0; i < 2; i++)
+    for (MlirOperation op = tile_defining_op(i ? other : handle); op.ptr; op = tile_defining_op(operand_of(op, 0)))
+      if (tile_op_kind(op) == TILE_OP_SLICE)
+        return mlirValueEqual(handle, other) && !repeats(s->V, tile_defining_op(handle));
+  return mlirTypeEqual(mlirValueGetType(handle), mlirValueGetType(other));
 }
 
 // Nothing orders two blocks, so none may reach an element that another writes.
@@ -90,7 +99,7 @@ static bool may_clash(const Span *s, MlirOperation write, MlirOperation other) {
   if (mlirOperationEqual(write, other) && !repeats(s->V, write))
     return false;
   return !is_on_grid(s, &a) || !is_on_grid(s, &c) || cut_axis(s, &a) != cut_axis(s, &c) ||
-         !mlirTypeEqual(mlirValueGetType(a.handle), mlirValueGetType(c.handle));
+         !lie_alike(s, a.handle, c.handle);
 }
 
 // Accumulations commute, but an instance's later store to an acc replaces its earlier one.

@@ -114,3 +114,22 @@ tile.kernel @ticket(%next: !tile.acc<[], i32>, %y: !tile.acc<[N], i32>) grid [4]
   %places = tile.iota 0 : tensor<512xi32>
   tile.accumulate store %places, %y[%at] : tensor<512xi32>, !tile.acc<[N], i32>
 }
+
+// Pieces of two slices may overlap in part, so the later store of one block could meet the earlier one of the other.
+// RUN: tile-compile %s --kernel=shifted -D cluster=2 --explain -o %t | FileCheck %s --check-prefix=TWICE
+// RUN: sim-matches-ref %s --kernel=shifted -D cluster=2
+!Long = !tile.out<[1024], i32>
+!Rest = !tile.out<[?], i32>
+!Half = !tile.part<[512], i32>
+tile.kernel @shifted(%y: !Long) grid [1] {
+  %c0 = arith.constant 0 : index
+  %c256 = arith.constant 256 : index
+  %c512 = arith.constant 512 : index
+  %places = tile.iota 0 : tensor<512xi32>
+  %first = tile.slice %y[%c256] sizes [%c512] : !Long -> !Rest
+  %second = tile.slice %y[%c512] sizes [%c512] : !Long -> !Rest
+  %earlier = tile.partition %first[%c0] : !Rest -> !Half
+  %later = tile.partition %second[%c0] : !Rest -> !Half
+  tile.store %places, %earlier : tensor<512xi32>, !Half
+  tile.store %places, %later : tensor<512xi32>, !Half
+}
