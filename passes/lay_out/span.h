@@ -25,8 +25,8 @@ static inline void set_wide_axis(Span *s, MlirValue value, int axis) {
 
 // Those with an axis whose extent is `whole`.
 bool find_axes_by_extent(Span *s);
-// Those that an axis of one value passes through, if no op combines or moves elements along it.
-bool follow_axis(Span *s, MlirValue seed, int axis);
+// Those that an axis of the products of one shape passes through, if no op combines or moves elements along it.
+bool follow_axis(Span *s, MlirValue product, int axis);
 
 // pieces.c
 

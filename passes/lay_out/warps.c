@@ -34,6 +34,6 @@ int default_warps(Plan *plan) {
   TileOps reductions = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_REDUCE);
   for (int i = 0; i < reductions.count; i++)
     if (repeats(V, reductions.items[i]))
-      return fewest_warps(V, alone < MANY ? FEW : MANY, alone);
+      return fewest_warps(V, alone > MANY ? MANY : FEW, alone);
   return alone > MANY && reductions.count && is_reduced_on_arrival(V, reductions.items[0]) ? FEW : alone;
 }

@@ -183,15 +183,27 @@ static void copy_operand(Follower *f, const Tie *tie) {
   mlirOperationSetOperand(tie->op, tie->position, tile_mapped(&f->copies[axis], tie->other));
 }
 
-bool follow_axis(Span *s, MlirValue seed, int axis) {
-  Follower f = {.s = s};
-  find_ties(&f);
-  set_wide_axis(s, seed, axis);
+// Forwards and then backwards, until nothing changes.
+static bool spread_from(Follower *f, MlirValue seed, int axis) {
+  set_wide_axis(f->s, seed, axis);
   for (bool changed = true; changed;) {
     changed = false;
-    for (int i = 0; i < 2 * f.ties.count; i++)
-      if (!pass_on(&f, &f.ties.items[i < f.ties.count ? i : 2 * f.ties.count - 1 - i], &changed))
+    for (int i = 0; i < 2 * f->ties.count; i++)
+      if (!pass_on(f, &f->ties.items[i < f->ties.count ? i : 2 * f->ties.count - 1 - i], &changed))
         return false;
+  }
+  return true;
+}
+
+bool follow_axis(Span *s, MlirValue product, int axis) {
+  Follower f = {.s = s};
+  find_ties(&f);
+  for (int n = 0; n < s->ops.count; n++) {
+    MlirOperation op = s->ops.items[n];
+    if (tile_op_kind(op) == TILE_OP_MATMUL && !is_wide(s, result_of(op)) &&
+        mlirTypeEqual(mlirValueGetType(result_of(op)), mlirValueGetType(product)) &&
+        !spread_from(&f, result_of(op), axis))
+      return false;
   }
   for (int n = 0; n < s->ops.count; n++)
     if (!tile_map_get(&f.tied, s->ops.items[n].ptr) && touches_wide(s, s->ops.items[n]))

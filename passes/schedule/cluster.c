@@ -73,11 +73,20 @@ static int64_t step_along(Variant *V, const Streams *streams, int axis) {
   return step;
 }
 
+// With one instance on its axis, half of a cluster idles. A short step suggests a short axis, such as a few rows or
+// images. So does a tile with fewer columns than rows, whose neighbours along the columns share the most.
+static bool may_be_short(Variant *V, const Streams *streams, int axis, Product product) {
+  int64_t step = step_along(V, streams, axis);
+  TileGridAxis grid = V->contract->grid[axis];
+  return step < LEAST_LONG_STEP ||
+         (step == product.n && product.n < product.m && range_of_extent(V, grid.extent).lo <= grid.by);
+}
+
 // Neighbours on a grid axis share the streams that do not depend on it, provided that they run the same loops. Where
 // the axis ends within a cluster, the spare blocks repeat its last instance and write nothing. They must not read a
 // part either, as its owner is writing it, or need the old value of an update that they do not make. Returns the axis,
 // or -1.
-static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, unsigned control, int size) {
+static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, Product product, unsigned control, int size) {
   int best = -1, most = 0;
   bool is_barred = reads_outputs(V), best_is_long = false;
   for (int axis = 0; size > 1 && !is_barred && axis < V->kernel.rank; axis++) {
@@ -98,8 +107,7 @@ static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, uns
     remark(V, here, "the hint `cluster` is ignored, as %s",
            is_barred ? "the kernel loads from an out, or uses an acc's old values"
                      : "no neighbours in the grid run the same loops and load the same tile by TMA");
-  // A short step suggests a short axis, such as a few rows or images. With one instance on it, half the blocks idle.
-  if (best < 0 || (!V->kernel.cluster && step_along(V, streams, best) < LEAST_LONG_STEP))
+  if (best < 0 || (!V->kernel.cluster && may_be_short(V, streams, best, product)))
     return -1;
   remark(V, here, "clusters of %d blocks along grid axis %d%s", size, best,
          V->kernel.cluster > size ? ", as the hint `cluster` is rounded down to a power of two of at most 8" : "");
@@ -109,6 +117,7 @@ static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, uns
 
 void choose_order(Variant *V, MlirOperation roles, Streams *streams) {
   TileOps products = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_MATMUL);
+  Product first = product_of(V, products.items[0]);
   unsigned control = 0;
   FOR_STREAMS (stream, streams)
     control |= stream->options.control;
@@ -116,7 +125,7 @@ void choose_order(Variant *V, MlirOperation roles, Streams *streams) {
   while (2 * size <= min_int(V->kernel.cluster, TILE_PORTABLE_CLUSTER))
     size *= 2;
   size = V->blocks > 1 ? V->blocks : size;
-  int axis = V->blocks > 1 ? RANK_AXIS : choose_cluster(V, roles, streams, control, size), rank = V->kernel.rank;
+  int axis = V->blocks > 1 ? RANK_AXIS : choose_cluster(V, roles, streams, first, control, size), rank = V->kernel.rank;
   if (axis >= 0)
     share_streams(V, roles, streams, axis, size);
   // Work that depends on the id often grows along an axis, and going back and forth evens that out.
@@ -137,5 +146,5 @@ void choose_order(Variant *V, MlirOperation roles, Streams *streams) {
   if (rows >= 0 && shared_along(V, streams, rows, false) && shared_along(V, streams, V->order[rank - 1], false))
     tile_set_int(roles, TILE_KEY_BAND,
                  max_int(1, V->target->band_rows /
-                                (product_of(V, products.items[0]).m * (axis == rows || axis == RANK_AXIS ? size : 1))));
+                                (first.m * (axis == rows || axis == RANK_AXIS ? size : 1))));
 }
