@@ -14,6 +14,7 @@ bool lay_out(Variant *V) {
   span_cluster(V);
   if (orient_results(V))
     fold_transposes(V);
+  widen_late_products(V);
   if (put_computed_operands_first(V))
     fold_transposes(V);
   Plan plan = {.V = V, .lazy = lazy_values(V)};

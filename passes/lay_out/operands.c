@@ -99,6 +99,32 @@ void trace_operands(Variant *V, PlannedProduct *planned) {
   }
 }
 
+// wgmma would need both operands rearranged through shared memory, byte by byte. In f16, which holds every fp8 value, A
+// stays in the registers that it is computed in, and B goes as it lies.
+static bool is_better_widened(Variant *V, MlirOperation op) {
+  Product product = product_of(V, op);
+  MlirOperation maker = tile_defining_op(operand_of(op, 0));
+  MlirValue b = operand_of(op, 1);
+  return (product.element == TILE_F8E4M3FN || product.element == TILE_F8E5M2) && !wgmma_obstacle(V, &product) &&
+         read_behind(b).ptr && contiguous_axis(V, b) == 1 && tile_op_kind(parent_of(op)) == TILE_OP_SCF_FOR &&
+         maker.ptr && follows_product(V, parent_of(op), maker);
+}
+
+void widen_late_products(Variant *V) {
+  TileOps products = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_MATMUL);
+  for (int n = 0; n < products.count; n++) {
+    MlirOperation op = products.items[n];
+    if (!is_better_widened(V, op))
+      continue;
+    remark(V, mlirOperationGetLocation(op), "the product is done in f16, as the depth of its B is not contiguous");
+    TileMaker at = tile_before(op);
+    for (int i = 0; i < 2; i++) {
+      MlirType type = tile_type_with_element(mlirValueGetType(operand_of(op, i)), TILE_F16);
+      mlirOperationSetOperand(op, i, tile_make_value(&at, TILE_OP_CONVERT, TILE_VALUES(operand_of(op, i)), type));
+    }
+  }
+}
+
 static bool is_better_turned(Variant *V, MlirOperation op) {
   PlannedProduct planned = {.product = product_of(V, op)};
   trace_operands(V, &planned);

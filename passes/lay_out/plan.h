@@ -36,6 +36,8 @@ int default_warps(Plan *plan);
 
 // How an operand of a product gets there.
 void trace_operands(Variant *V, PlannedProduct *planned);
+// Does an fp8 product in f16 where that is faster, as attention's second is.
+void widen_late_products(Variant *V);
 // Only wgmma's A may come from registers. Where B is the computed one, this makes it transposed B times transposed A.
 bool put_computed_operands_first(Variant *V);
 // orient.c: transposes the products of a loop whose results later ones want transposed. Both say whether they did any.

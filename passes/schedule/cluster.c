@@ -86,7 +86,8 @@ static bool may_be_short(Variant *V, const Streams *streams, int axis, Product p
 // the axis ends within a cluster, the spare blocks repeat its last instance and write nothing. They must not read a
 // part either, as its owner is writing it, or need the old value of an update that they do not make. Returns the axis,
 // or -1.
-static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, Product product, unsigned control, int size) {
+static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, Product product, unsigned control,
+                          int size) {
   int best = -1, most = 0;
   bool is_barred = reads_outputs(V), best_is_long = false;
   for (int axis = 0; size > 1 && !is_barred && axis < V->kernel.rank; axis++) {
@@ -145,6 +146,5 @@ void choose_order(Variant *V, MlirOperation roles, Streams *streams) {
   int rows = rank < 2 ? -1 : V->order[rank - 2];
   if (rows >= 0 && shared_along(V, streams, rows, false) && shared_along(V, streams, V->order[rank - 1], false))
     tile_set_int(roles, TILE_KEY_BAND,
-                 max_int(1, V->target->band_rows /
-                                (first.m * (axis == rows || axis == RANK_AXIS ? size : 1))));
+                 max_int(1, V->target->band_rows / (first.m * (axis == rows || axis == RANK_AXIS ? size : 1))));
 }

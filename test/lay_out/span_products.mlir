@@ -68,3 +68,21 @@ tile.kernel @gaps(%x: !In, %w: !tile.in<[32, 128], f16>, %y: !Out, %total: !tile
   %wide = tile.convert %b : tensor<32x128xf16> -> tensor<32x128xf32>
   tile.accumulate add %wide, %total[%c0, %c0] : tensor<32x128xf32>, !tile.acc<[32, 128], f32>
 }
+
+// Products that have nothing to do with each other are all cut.
+// RUN: tile-compile %s --kernel=two --explain | sed '/variant .*_v1/,$d' | grep 'matmul 128x256x32' | count 2
+!Tall = !tile.in<[256, 32], f16>
+!Flat = !tile.in<[32, 256], f16>
+!Square = tensor<256x256xf32>
+!Total = !tile.acc<[256, 256], f32>
+tile.kernel @two(%x: !Tall, %y: !Tall, %w: !Flat, %p: !Total, %q: !Total) grid [1] {
+  %c0 = arith.constant 0 : index
+  %zeros = arith.constant dense<0.0> : !Square
+  %b = tile.load %w[%c0, %c0] : !Flat -> tensor<32x256xf16>
+  %a = tile.load %x[%c0, %c0] : !Tall -> tensor<256x32xf16>
+  %first = tile.matmul %a, %b, %zeros : tensor<256x32xf16>, tensor<32x256xf16> -> !Square
+  tile.accumulate add %first, %p[%c0, %c0] : !Square, !Total
+  %c = tile.load %y[%c0, %c0] : !Tall -> tensor<256x32xf16>
+  %second = tile.matmul %c, %b, %zeros : tensor<256x32xf16>, tensor<32x256xf16> -> !Square
+  tile.accumulate add %second, %q[%c0, %c0] : !Square, !Total
+}

@@ -139,6 +139,23 @@ def repeated(size, tile, hints=""):
     return Case(f"repeated {size} by {tile} {hints}", source, case.args, {"c": np.tile(second, count)[:, : size[1]]})
 
 
+def chained(element):
+    """Each trip multiplies by its tile of b twice, and limits what lies between to integers that fp8 holds."""
+    case = loop((136, 64, 192), (128, 64, 64), a=element)
+    source = case.source.replace(
+        "%next = tile.matmul  %x,",
+        """%most = arith.constant dense<7.0> : !Sums
+    %least = arith.constant dense<-7.0> : !Sums
+    %first = tile.matmul %x, %y, %start : !X, !Y -> !Sums
+    %below = arith.minimumf %first, %most : !Sums
+    %limited = arith.maximumf %below, %least : !Sums
+    %z = tile.convert saturate %limited : !Sums -> !X
+    %next = tile.matmul %z,""",
+    )
+    trips = zip(np.split(case.args["a"], 3, 1), np.split(case.args["b"], 3))
+    return Case(f"chained {element}", source, case.args, {"c": 3 + sum((x @ y + 3).clip(-7, 7) @ y for x, y in trips)})
+
+
 def defines(**values):
     return [f"-D{name}={value}" for name, value in values.items()]
 
@@ -172,6 +189,7 @@ def loops():
         yield loop((80, 48, 160), (64, 32, 128), a="f8E4M3FN", orders=orders)
         yield loop((72, 40, 40), (64, 32, 16), a="f32", tf32=True, orders=orders)
     yield loop((64, 32, 64), (64, 32, 32), a="f8E5M2", b="f8E4M3FN")
+    yield from (chained("f8E4M3FN"), chained("f8E5M2"))
     for element, tile in [
         ("f32", (128, 64, 32)),
         ("i32", (64, 32, 32)),
