@@ -73,13 +73,11 @@ static int64_t step_along(Variant *V, const Streams *streams, int axis) {
   return step;
 }
 
-// With one instance on its axis, half of a cluster idles. A short step suggests a short axis, such as a few rows or
-// images. So does a tile with fewer columns than rows, whose neighbours along the columns share the most.
-static bool may_be_short(Variant *V, const Streams *streams, int axis, Product product) {
-  int64_t step = step_along(V, streams, axis);
+// A tile with fewer columns than rows may well cover all the columns that there are.
+static bool may_cover_columns(Variant *V, const Streams *streams, int axis, Product product) {
   TileGridAxis grid = V->contract->grid[axis];
-  return step < LEAST_LONG_STEP ||
-         (step == product.n && product.n < product.m && range_of_extent(V, grid.extent).lo <= grid.by);
+  return step_along(V, streams, axis) == product.n && product.n < product.m &&
+         range_of_extent(V, grid.extent).lo <= grid.by;
 }
 
 // Neighbours on a grid axis share the streams that do not depend on it, provided that they run the same loops. Where
@@ -93,7 +91,8 @@ static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, Pro
   for (int axis = 0; size > 1 && !is_barred && axis < V->kernel.rank; axis++) {
     TileGridAxis grid = V->contract->grid[axis];
     int bytes = shared_along(V, streams, axis, true);
-    if (!bytes || control >> axis & 1 || (range_of_extent(V, grid.extent).hi - 1) / grid.by + 1 < size)
+    if (!bytes || control >> axis & 1 || (range_of_extent(V, grid.extent).hi - 1) / grid.by + 1 < size ||
+        (!V->kernel.cluster && may_cover_columns(V, streams, axis, product)))
       continue;
     // A cluster that is asked for goes along an axis with long steps, if one shares anything.
     bool is_long = V->kernel.cluster && step_along(V, streams, axis) >= LEAST_LONG_STEP;
@@ -108,7 +107,8 @@ static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, Pro
     remark(V, here, "the hint `cluster` is ignored, as %s",
            is_barred ? "the kernel loads from an out, or uses an acc's old values"
                      : "no neighbours in the grid run the same loops and load the same tile by TMA");
-  if (best < 0 || (!V->kernel.cluster && may_be_short(V, streams, best, product)))
+  // A short step suggests a short axis, such as a few rows or images. With one instance on it, half the blocks idle.
+  if (best < 0 || (!V->kernel.cluster && step_along(V, streams, best) < LEAST_LONG_STEP))
     return -1;
   remark(V, here, "clusters of %d blocks along grid axis %d%s", size, best,
          V->kernel.cluster > size ? ", as the hint `cluster` is rounded down to a power of two of at most 8" : "");
