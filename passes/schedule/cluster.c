@@ -76,7 +76,7 @@ static int64_t step_along(Variant *V, const Streams *streams, int axis) {
 // A tile with fewer columns than rows may well cover all the columns that there are.
 static bool may_cover_columns(Variant *V, const Streams *streams, int axis, Product product) {
   TileGridAxis grid = V->contract->grid[axis];
-  return step_along(V, streams, axis) == product.n && product.n < product.m &&
+  return product.n >= LEAST_LONG_STEP && product.n < product.m && step_along(V, streams, axis) == product.n &&
          range_of_extent(V, grid.extent).lo <= grid.by;
 }
 
