@@ -73,10 +73,14 @@ static int64_t step_along(Variant *V, const Streams *streams, int axis) {
   return step;
 }
 
-// A tile with fewer columns than rows may well cover all the columns that there are.
+// Rows that lie along several axes of the grid are a convolution's pixels. Its filters are few, and a tile with fewer
+// columns than rows may well cover them all.
 static bool may_cover_columns(Variant *V, const Streams *streams, int axis, Product product) {
   TileGridAxis grid = V->contract->grid[axis];
-  return product.n >= LEAST_LONG_STEP && product.n < product.m && step_along(V, streams, axis) == product.n &&
+  for (int other = 0; other < V->kernel.rank; other++)
+    if (step_along(V, streams, other) == product.m)
+      return false;
+  return product.n < product.m && step_along(V, streams, axis) == product.n &&
          range_of_extent(V, grid.extent).lo <= grid.by;
 }
 

@@ -34,7 +34,7 @@ typedef struct Erratum {
 #define IN_32_BITS(statements) "{ .reg .b32 wide<2>; " statements " cvt.u16.u32 $a, wide0; }"
 
 // A 16-bit min or max takes over a later comparison of its result, as in max(x, 0) == 0, and gets it wrong.
-// Seen in 13.0, and gone in 13.5.
+// Seen in 13.0, and gone in 13.5. In 13.0 it also overwrites the other half of its register, although that is in use.
 #define WIDE_BINARY(op, sign)                                                                                          \
   IN_32_BITS("cvt." sign "32." sign "16 wide0, $b; cvt." sign "32." sign "16 wide1, $c; " op "." sign                  \
              "32 wide0, wide0, wide1;")

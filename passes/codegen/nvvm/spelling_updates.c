@@ -92,6 +92,19 @@ static void spell_instruction(Ptx *p, const char *space, TileAtomic atomic, Tile
         address, atomic == TILE_ATOMIC_SWAP ? TEXT("$%d, ", in(p, EXPECTED)) : "", value, bits);
 }
 
+static bool is_extreme(TileAtomic atomic) {
+  return atomic == TILE_ATOMIC_MIN || atomic == TILE_ATOMIC_MAX || atomic == TILE_ATOMIC_UMIN ||
+         atomic == TILE_ATOMIC_UMAX;
+}
+
+// In 32 bits, for the reason that errata.c gives. That file does not look into these blocks.
+static void spell_short_extreme(Ptx *p, TileAtomic atomic) {
+  char sign = *atomic_type(atomic, TILE_I16);
+  SAY("{ .reg .b32 wide<2>; cvt.%c32.%c16 wide0, old; cvt.%c32.%c16 wide1, $%d; ", sign, sign, sign, sign,
+      in(p, VALUE));
+  SAY("%s.%c32 wide0, wide0, wide1; cvt.u16.u32 new, wide0; }\n", atomic_names[atomic], sign);
+}
+
 static void spell_loop(Ptx *p, const char *space, TileAtomic atomic, TileElement element) {
   int bits = tile_element_bits(element), value = in(p, VALUE);
   const char *address = at(p, 0, p->params[1]), *op = atomic_names[atomic];
@@ -101,6 +114,8 @@ static void spell_loop(Ptx *p, const char *space, TileAtomic atomic, TileElement
     SAY("mov.b16 new, $%d;\n", value);
   else if (atomic == TILE_ATOMIC_ADD && element == TILE_BF16)
     SAY("mov.b16 x, 0x3f80; fma.rn.bf16 new, old, x, $%d;\n", value);
+  else if (element == TILE_I16 && is_extreme(atomic))
+    spell_short_extreme(p, atomic);
   else if (element == TILE_F64)
     SAY("%s.f64 new, old, $%d; setp.nan.f64 again, old, $%d; @again mov.b64 new, 0x7ff8000000000000;\n", op, value,
         value);

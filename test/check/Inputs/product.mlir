@@ -4,7 +4,7 @@
 !C = !tile.out<[M, N], bf16>
 !Mine = !tile.part<[128, 64], bf16>
 !Sums = tensor<128x64xf32>
-tile.kernel @product(%a: !A, %b: !B, %c: !C) grid [M, N] by [128, 64] attributes {cluster = 2} {
+tile.kernel @product(%a: !A, %b: !B, %c: !C) grid [M, N] by [128, 64] {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c32 = arith.constant 32 : index
