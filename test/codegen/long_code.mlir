@@ -32,3 +32,18 @@ tile.kernel @long_row(%x: !tile.in<[M, N], i32>, %y: !tile.out<[M], i32>) thread
   %mine = tile.partition %y[%i] : !tile.out<[M], i32> -> !tile.part<[1], i32>
   tile.store %sum, %mine : i32, !tile.part<[1], i32>
 }
+
+// Only a very long stretch of straight code is cut by fences.
+// RUN: tile-compile %s --kernel=mixed -D N=1024 --emit=ptx | not grep pmevent
+// RUN: tile-compile %s --kernel=mixed -D N=8192 --emit=ptx | sed -n '/entry.*_v0/,/^}/p' | FileCheck %s --check-prefix=CUT
+// CUT-COUNT-16: pmevent
+!Words = tensor<1xi32, #tile.dims<[N]>>
+!Counters = tensor<1xi64, #tile.dims<[N]>>
+tile.kernel @mixed<N>(%seed: i64, %y: !tile.out<[N], i32>) grid [1] attributes {warps = 1, cluster = 1} {
+  %c0 = arith.constant 0 : index
+  %mine = tile.partition %y[%c0] : !tile.out<[N], i32> -> !tile.part<[N], i32>
+  %v = tile.load %mine[%c0] : !tile.part<[N], i32> -> !Words
+  %counters = arith.extui %v : !Words to !Counters
+  %words:4 = tile.philox %seed, %counters : i64, !Counters -> !Words
+  tile.store %words#0, %mine : !Words, !tile.part<[N], i32>
+}

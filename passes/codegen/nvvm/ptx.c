@@ -4,6 +4,7 @@
 #include "passes/codegen/nvvm/errata.h"
 #include "passes/codegen/nvvm/gate.h"
 #include "passes/codegen/nvvm/libdevice.h"
+#include "passes/codegen/nvvm/stretches.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
@@ -113,5 +114,5 @@ const char *tile_emit_ptx(TileArena *arena, MlirOperation gpu_module, TileArch a
   else
     tile_error(mlirOperationGetLocation(gpu_module), "%s", module ? error.message : "cannot translate to LLVM IR");
   LLVMDisposeMemoryBuffer(buffer);
-  return ptx ? tile_avoid_errata(arena, ptx, arch) : NULL;
+  return ptx ? tile_cut_stretches(arena, tile_avoid_errata(arena, ptx, arch)) : NULL;
 }
