@@ -215,9 +215,12 @@ def _embedding(table: torch.Tensor, keys: torch.Tensor) -> torch.Tensor:
     return F.embedding(keys, table)
 
 
-def index_add(count: int, rows: int, n: int, linked: bool = False) -> Case:
-    # Small integers, whose bf16 sums are exact in any order.
+def index_add(count: int, rows: int, n: int, linked: bool = False, skewed: bool = False) -> Case:
+    # Small integers, whose bf16 sums are exact in any order. By Zipf's law a key has thousands of rows, so few count.
     x, keys = random_keys(count * n, 8, BF16).view(count, n), random_keys(count, rows, torch.int64)
+    if skewed:
+        x = (random_keys(count * n, 64, torch.uint8) == 0).to(BF16).view(count, n)
+        keys = torch.multinomial(1 / torch.arange(1, rows + 1, device=DEVICE), count, replacement=True)
     theirs, out = empty(rows, n), empty(rows, n)
     peers = {
         "torch": lambda: theirs.zero_().index_add_(0, keys, x),
@@ -225,10 +228,11 @@ def index_add(count: int, rows: int, n: int, linked: bool = False) -> Case:
     }
     file = "examples/index_add.mlir"
     if linked:
-        lasts, earlier = empty(rows, dtype=torch.int32), empty(count, dtype=torch.int32)
-        link = Launch(file, "link_rows", (keys, lasts, earlier), (), sums=lasts).rival({})
+        tables, earlier = empty(2, rows, dtype=torch.int32), empty(count, dtype=torch.int32)
+        counts, lasts = tables
+        link = Launch(file, "link_rows", (keys, counts, lasts, earlier), (), sums=tables).rival({})
         candidates = combinations(BN=[1024, 2048, 4096])
-        tile = Launch(file, "add_linked_rows", (x, lasts, earlier, out), out, candidates, out, before=link)
+        tile = Launch(file, "add_linked_rows", (x, keys, lasts, earlier, out), out, candidates, out, before=link)
     else:
         tile = Launch(file, "index_add", (x, keys, out), out, combinations(BM=[2, 8], BN=[256, 512]), out)
     return Case(peers, tile, bytes=x.nbytes + out.nbytes, tolerance=0)
@@ -291,6 +295,9 @@ WORKLOADS: dict[str, Callable[[], Case]] = {
     "embedding bf16 32768 of 128256x4096": partial(embedding, 32768, 128256, 4096),
     "index_add bf16 65536 into 16384x4096": partial(index_add, 65536, 16384, 4096),
     "index_add by lists bf16 65536 into 16384x4096": partial(index_add, 65536, 16384, 4096, linked=True),
+    "index_add by lists bf16 65536 into 16384x4096, Zipf": partial(
+        index_add, 65536, 16384, 4096, linked=True, skewed=True
+    ),
     "histogram i32 2^26 in 256": partial(histogram, 1 << 26, 256),
     "CSR by rows f32 2^21 rows of about 16": partial(csr_matvec, 1 << 21, 16, 1.0, even=False),
     "CSR by values f32 2^21 rows of about 16": partial(csr_matvec, 1 << 21, 16, 1.0, even=True),

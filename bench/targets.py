@@ -73,6 +73,7 @@ TARGETS: dict[str, dict[str, float]] = {
     "embedding bf16 32768 of 128256x4096": _MATCH,
     "index_add bf16 65536 into 16384x4096": {COPY: 0.55, FASTEST: 0.99},
     "index_add by lists bf16 65536 into 16384x4096": {COPY: 0.55},
+    "index_add by lists bf16 65536 into 16384x4096, Zipf": {COPY: 0.55},
     "histogram i32 2^26 in 256": _MATCH,
     "CSR by values f32 2^21 rows of about 16": {"cusparse": 1.0},
     "CSR by values f32 2^21 very uneven rows": {"cusparse": 1.0},

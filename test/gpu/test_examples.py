@@ -23,9 +23,9 @@ def normal(*shape, dtype=f32):
     return rng.standard_normal(shape).astype(dtype)
 
 
-def launch(file, kernel, arguments, names, device):
+def launch(file, kernel, arguments, names, device, *flags):
     with tempfile.TemporaryDirectory() as folder:
-        words = []
+        words = [*flags]
         for name, value in arguments.items():
             if isinstance(value, np.ndarray):
                 np.save(f"{folder}/given_{name}.npy", value)
@@ -237,9 +237,14 @@ class Examples(unittest.TestCase):
             np.add.at(y, index[valid], x[valid])
             self.expect("index_add.mlir", "index_add", {"x": x, "index": index, "y": start}, {"y": y})
             for device in DEVICES:
-                given = {"index": index, "lasts": np.zeros(6, i32), "earlier": np.zeros(21, i32)}
-                links = launch("index_add.mlir", "link_rows", given, ["lasts", "earlier"], device)
-                self.expect("index_add.mlir", "add_linked_rows", {"x": x, **links, "y": start}, {"y": y})
+                # With MOST = 2 the lists hold rows of several indices.
+                given = {"counts": np.zeros(6, i32), "lasts": np.zeros(6, i32), "earlier": np.zeros(21, i32)}
+                links = launch(
+                    "index_add.mlir", "link_rows", {"index": index, **given}, ["lasts", "earlier"], device, "-DMOST=2"
+                )
+                self.expect(
+                    "index_add.mlir", "add_linked_rows", {"x": x, "index": index, **links, "y": start}, {"y": y}
+                )
 
     def test_compact(self):
         x = rng.permutation(9001).astype(f32) - 4000
