@@ -107,7 +107,7 @@ def matmul_int4(m: int, n: int, k: int, group: int) -> Case:
 def matmul_int4_interleaved(m: int, n: int, k: int, group: int) -> Case:
     """With the same peer."""
     a, scales, bits = rand(m, k), rand(k // group, n), random_keys(n * k, 16, torch.uint8).view(n, k)
-    candidates = combinations(GROUP=[group], BM=[max(m, 8)], SHRINK=[1, 4], stages=[None, 5, 12])
+    candidates = combinations(GROUP=[group], BM=[max(m, 8)], BN=[64, 128], SPLIT=[1, 2, 3], stages=[None, 12])
 
     def widened(bits: torch.Tensor, scales: torch.Tensor) -> torch.Tensor:
         return (((bits ^ 8).to(scales.dtype) - 8).view(n, -1, group) * scales.T[..., None]).reshape(n, k)
@@ -139,4 +139,5 @@ WORKLOADS: dict[str, Callable[[], Case]] = {
     "conv 3x3 stride 2 bf16 128x56x56x256": partial(conv2d, 128, 56, 256, 2),
     "matmul int4 16x8192x8192": partial(matmul_int4, 16, 8192, 8192, 128),
     **{f"matmul int4 {m}x14336x4096": partial(matmul_int4_interleaved, m, 14336, 4096, 128) for m in (1, 16, 32)},
+    **{f"matmul int4 {m}x4096x14336": partial(matmul_int4_interleaved, m, 4096, 14336, 128) for m in (1, 32)},
 }

@@ -64,7 +64,7 @@ def paged_decode(b: int, length: int, page: int, groups: int = 8, heads: int = 4
         "paged_decode",
         (q, keys, values, pages, lengths, d**-0.5, means, logs),
         out,
-        combinations(BN=[32, 64], warps=[None, 2, 8], stages=[None, 3]),
+        combinations(BN=[32, 48, 64], warps=[None, 2], stages=[None, 2, 3]),
         after=Launch(DECODE, "merge_splits", (means, logs, out), out).rival({}) if splits > 1 else None,
     )
     return Case({"cudnn": cudnn}, tile, bytes=k.nbytes + v.nbytes)

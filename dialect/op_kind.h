@@ -173,6 +173,7 @@
   X(STAGED_BRIEF, "tile_gpu.brief")                                                                                    \
   X(STAGED_BRIEFED, "tile_gpu.briefed")                                                                                \
   X(STAGED_BUFFER, "tile_gpu.buffer")                                                                                  \
+  X(STAGED_COLLECT, "tile_gpu.collect")                                                                                \
   X(STAGED_COMMIT, "tile_gpu.commit")                                                                                  \
   X(STAGED_COPY, "tile_gpu.copy")                                                                                      \
   X(STAGED_FILL, "tile_gpu.fill")                                                                                      \

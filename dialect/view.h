@@ -135,6 +135,7 @@ TileText tile_formula_text(MlirAttribute formula, MlirOperation kernel);
   X(warps, 1, 32)                                                                                                      \
   X(stages, 1, 16)                                                                                                     \
   X(cluster, 1, 16)                                                                                                    \
+  X(split, 1, 8)                                                                                                       \
   X(dependent_launch, 0, 1)
 
 enum { TILE_MAX_BLOCK_THREADS = 1024 };

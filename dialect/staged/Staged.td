@@ -96,6 +96,13 @@ def Staged_RankOp : Staged_Op<"rank", [Pure]> {
   let assemblyFormat = "attr-dict";
 }
 
+// All the blocks that share an instance come here. The first gets the sum of their tiles, and the others anything.
+def Staged_CollectOp : Staged_Op<"collect", [AllTypesMatch<["source", "result"]>]> {
+  let arguments = (ins AnyRankedTensor:$source);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$source attr-dict `:` type($result)";
+}
+
 // Rings. Each of a ring's stages has the same buffers. One side goes round it with acquire, copy and commit, and the
 // other with take, buffer and release.
 

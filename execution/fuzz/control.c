@@ -13,8 +13,10 @@ typedef struct Carried {
 
 static Carried choose_carried(Gen *g) {
   Carried carried = {.count = gen_below(g, MOST_CARRIED + 1), .results = gen_name(g)};
-  for (int i = 0; i < carried.count; i++)
+  for (int i = 0; i < carried.count; i++) {
     gen_use(carried.initial[i] = gen_any(g));
+    g->may_round_sums |= carried.initial[i]->shape.element == TILE_F32;
+  }
   return carried;
 }
 

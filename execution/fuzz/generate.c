@@ -118,6 +118,8 @@ static const char *hints_text(Gen *g, bool is_product) {
   const char *hints = speed_hints(g, is_product);
   if (gen_one_in(g, 8))
     hints = tile_arena_printf(g->arena, "%s%sdependent_launch = 1", hints, *hints ? ", " : "");
+  if (!g->may_round_sums && gen_one_in(g, 3))
+    hints = tile_arena_printf(g->arena, "%s%ssplit = %d", hints, *hints ? ", " : "", (int)(2 + gen_below(g, 7)));
   return *hints ? tile_arena_printf(g->arena, " attributes {%s}", hints) : "";
 }
 

@@ -31,12 +31,13 @@ typedef struct Gen {
   uint64_t random;
   TileCase *result;
   bool prints, is_threads;
-  bool spans;       // It wants a cluster for each instance, and mostly combines along the longest axis.
-  bool whole_rows;  // Tiles mostly span their tensors' inner axes, whose extents are static.
-  bool is_gradient; // Its loop has two rounds of products.
-  bool is_plain;    // A typical product whose 16-bit result is all that the kernel stores.
-  bool has_faded;   // A product's sum has been scaled, as attention does.
-  bool is_typical;  // A product with the shapes and types that tensor cores are built for.
+  bool spans;          // It wants a cluster for each instance, and mostly combines along the longest axis.
+  bool whole_rows;     // Tiles mostly span their tensors' inner axes, whose extents are static.
+  bool is_gradient;    // Its loop has two rounds of products.
+  bool is_plain;       // A typical product whose 16-bit result is all that the kernel stores.
+  bool may_round_sums; // A loop may add up floats whose order shows.
+  bool has_faded;      // A product's sum has been scaled, as attention does.
+  bool is_typical;     // A product with the shapes and types that tensor cores are built for.
   TileString body;
   TILE_ARRAY(const char *) conditions; // Each is a size, a space and the rest.
   int depth, names;

@@ -56,7 +56,8 @@ static bool copy_async(TileSim *sim, const TileWarp *warp, int lane) {
 }
 
 static bool store_in_cluster(TileSim *sim, TileWarp *warp, int lane) {
-  enum { BYTES = 4 };
+  enum { WORD_BYTES = 4, FIRST_WORD = 2 };
+  int words = warp->at->operand_count - FIRST_WORD, bytes = words * WORD_BYTES;
   if (tile_param(warp, 0) >= sim->variant->cluster)
     return tile_sim_fault(warp, lane, "stores in block %d of a cluster of %d", (int)tile_param(warp, 0),
                           sim->variant->cluster);
@@ -66,10 +67,10 @@ static bool store_in_cluster(TileSim *sim, TileWarp *warp, int lane) {
     return false;
   TileEvent access = signalled_access(sim, warp, mbarrier, TILE_EVENT_WRITE);
   uint32_t address = tile_shared_address(warp, 0, lane, tile_param(warp, 1));
-  unsigned char *to = tile_reach_shared(sim, warp, lane, block, address, BYTES, BYTES, &access);
-  if (to)
-    tile_write_word(to, BYTES, tile_operand(warp, 2)[lane]);
-  return to && tile_mbarrier_complete_bytes(sim, warp, lane, mbarrier, BYTES);
+  unsigned char *to = tile_reach_shared(sim, warp, lane, block, address, bytes, bytes, &access);
+  for (int i = 0; to && i < words; i++)
+    tile_write_word(to + i * WORD_BYTES, WORD_BYTES, tile_operand(warp, FIRST_WORD + i)[lane]);
+  return to && tile_mbarrier_complete_bytes(sim, warp, lane, mbarrier, bytes);
 }
 
 // One box on its way between a tensor and a block's shared memory.

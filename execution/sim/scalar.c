@@ -156,7 +156,8 @@ static TileWord compute(const TileSim *sim, const TileWarp *warp, int lane) {
   case TILE_INSTR_WIDEN_FP8:
     return tile_convert_word(first, TILE_F16, a & 0xff, false, false) |
            tile_convert_word(first, TILE_F16, a >> 8, false, false) << 16;
-  case TILE_INSTR_AND_XOR: return (uint32_t)((a & (uint32_t)first) ^ (uint32_t)tile_param(warp, 1));
+  case TILE_INSTR_KEPT: return (uint32_t)first;
+  case TILE_INSTR_AND_XOR: return (uint32_t)((a & (uint32_t)first) ^ b);
   case TILE_INSTR_DESCRIPTOR: return (uint32_t)(a + (uint32_t)first) | (TileWord)(uint32_t)tile_param(warp, 1) << 32;
   case TILE_INSTR_PERMUTE: return permute(a | b << 32, first);
   case TILE_INSTR_PAIR: return pair_operation(first, (TileElement)tile_param(warp, 1), a, b);
@@ -182,6 +183,7 @@ bool tile_sim_scalar(TileSim *sim, TileWarp *warp) {
   case TILE_INSTR_CVT_PAIR:
   case TILE_INSTR_CVT_FP8:
   case TILE_INSTR_WIDEN_FP8:
+  case TILE_INSTR_KEPT:
   case TILE_INSTR_AND_XOR:
   case TILE_INSTR_DESCRIPTOR:
   case TILE_INSTR_PERMUTE:

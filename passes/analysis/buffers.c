@@ -36,6 +36,29 @@ int mailbox_bytes(Variant *V) {
   return most;
 }
 
+static int all_mailbox_bytes(Variant *V) {
+  return mailbox_bytes(V) ? MAILBOXES * (MBARRIER_BYTES + mailbox_bytes(V)) : 0;
+}
+
+int sent_bytes(Variant *V, MlirOperation collect) {
+  int bytes = tile_element_bytes(element_of(result_of(collect)));
+  FOR_DIGITS (digit, layout_of(V, result_of(collect)))
+    bytes *= digit->size;
+  return bytes;
+}
+
+static int inbox_bytes(Variant *V, MlirOperation collect) {
+  return round_up(2 * MBARRIER_BYTES + (V->blocks - 1) * sent_bytes(V, collect), SWIZZLE_ALIGNMENT);
+}
+
+int bytes_for_cluster(Variant *V) {
+  TileOps collects = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_STAGED_COLLECT);
+  int bytes = all_mailbox_bytes(V);
+  for (int i = 0; i < collects.count; i++)
+    bytes += inbox_bytes(V, collects.items[i]);
+  return bytes;
+}
+
 typedef struct Finder {
   Variant *V;
   Buffers buffers;
@@ -71,6 +94,11 @@ Buffers find_buffers(Variant *V) {
   for (int i = 0; i < ops.count; i++)
     for (MlirOperation op = ops.items[i]; !mlirOperationEqual(op, V->kernel_op); op = parent_of(op))
       tile_map_put(V->arena, &f.ends, op.ptr, &ops.items[i]);
+  for (int i = 0; i < ops.count; i++) // Another block may fill an inbox at any time.
+    if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_COLLECT)
+      TILE_PUSH(V->arena, &f.buffers.all,
+                (Buffer){ops.items[i], TILE_KEY_OFFSET, "the other blocks' sums", inbox_bytes(V, ops.items[i]),
+                         VECTOR_BYTES, 0, ops.count - 1});
   for (int i = 0; i < ops.count; i++) {
     MlirOperation op = ops.items[i];
     TileOpKind kind = tile_op_kind(op);

@@ -15,11 +15,11 @@ typedef struct Buffer {
 
 typedef struct Buffers {
   TileOps ops;
-  TILE_ARRAY(Buffer) all; // Those that need the most alignment first.
+  TILE_ARRAY(Buffer) all; // In the order in which they are placed.
 } Buffers;
 
-// The rings and their mbarriers, the buffers of TMA stores, the tiles that are put there for wgmma, the briefs and the
-// mailboxes.
+// The rings and their mbarriers, the buffers of TMA stores, the tiles that are put there for wgmma, the briefs, and the
+// mailboxes and inboxes.
 Buffers find_buffers(Variant *V);
 
 static inline bool lives_meet(const Buffer *a, const Buffer *b) { return a->first <= b->last && b->first <= a->last; }
@@ -31,9 +31,8 @@ bool ring_has_producer(MlirOperation ring);
 
 // The blocks that share an instance send each other values, into mailboxes that follow their mbarriers.
 enum { MAILBOXES = 2 };
-int mailbox_bytes(Variant *V); // Of one; 0 if nothing is sent.
-static inline int all_mailbox_bytes(Variant *V) {
-  return mailbox_bytes(V) ? MAILBOXES * (MBARRIER_BYTES + mailbox_bytes(V)) : 0;
-}
+int mailbox_bytes(Variant *V);                     // Of one; 0 if nothing is sent.
+int sent_bytes(Variant *V, MlirOperation collect); // By each block but the first, to an inbox behind two mbarriers.
+int bytes_for_cluster(Variant *V);                 // The mailboxes and the inboxes.
 
 #endif

@@ -133,6 +133,6 @@ StreamOptions stream_options(Variant *V, MlirOperation read, bool by_producer) {
   options.no_tma = tma_obstacle(V, &access);
   options.clipped = access_may_be_clipped(V, &access);
   options.ids = place.ids | (unsigned)place.uses_rank << RANK_AXIS;
-  options.control = control.ids;
+  options.control = control.ids | (unsigned)control.uses_rank << RANK_AXIS;
   return options;
 }

@@ -31,6 +31,7 @@ static bool belongs_to(Stage stage, TileOpKind kind) {
   case TILE_OP_STAGED_READ:
   case TILE_OP_STAGED_LIVE:
   case TILE_OP_STAGED_WRITE: return stage >= STAGE_NORMALIZE;
+  case TILE_OP_STAGED_COLLECT:
   case TILE_OP_STAGED_RANK:
   case TILE_OP_STAGED_RELAYOUT: return stage >= STAGE_LAY_OUT;
   default:
@@ -87,6 +88,16 @@ static bool check_span(const Variant *V, MlirOperation op, TileOpKind kind) {
          tile_op_error(op, "cannot combine %d elements across %d blocks", whole, V->blocks);
 }
 
+// Only a persistent block's next instance may come to it again.
+static bool check_collect(Variant *V, MlirOperation op) {
+  TileElement element = element_of(result_of(op));
+  bool in_branches = true;
+  for (MlirOperation outer = parent_of(op); tile_op_is_scf(tile_op_kind(outer)); outer = parent_of(outer))
+    in_branches &= tile_op_kind(outer) == TILE_OP_SCF_IF;
+  return (V->blocks > 1 && in_branches && is_tile(result_of(op)) && (element == TILE_F32 || element == TILE_I32)) ||
+         tile_op_error(op, "needs a cluster, a tile of f32 or i32, and a place outside all loops");
+}
+
 static bool check_sort(MlirOperation op) {
   int count = operand_count(op), axis = tile_op_axis(op);
   bool fits = (count == 1 || count == 2) && result_count(op) == count;
@@ -105,7 +116,7 @@ static bool check_sort(MlirOperation op) {
 
 bool check_form(Variant *V, MlirOperation op) {
   TileOpKind kind = tile_op_kind(op);
-  if (kind == TILE_OP_STAGED_SORT && !check_sort(op))
+  if ((kind == TILE_OP_STAGED_SORT && !check_sort(op)) || (kind == TILE_OP_STAGED_COLLECT && !check_collect(V, op)))
     return false;
   if (!belongs_to(V->stage, kind) || (V->stage > STAGE_VERIFY && kind == TILE_OP_REDUCE && tile_has_axis_list(op)))
     return tile_op_error(op, "cannot be in a kernel after the stage %s", stage_name(V->stage));

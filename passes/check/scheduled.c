@@ -80,7 +80,7 @@ static bool check_roles(Variant *V, MlirOperation op) {
     if (tile_op_kind(first) != TILE_OP_STAGED_INSTANCES || mlirOperationGetNextInBlock(first).ptr)
       return tile_op_error(op, "needs one tile_gpu.instances, and nothing else, in each role");
   }
-  if (cluster > TILE_PORTABLE_CLUSTER || cluster & (cluster - 1) || axis < 0 ||
+  if (cluster > TILE_PORTABLE_CLUSTER || (cluster & (cluster - 1) && cluster != V->blocks) || axis < 0 ||
       (axis >= V->kernel.rank && cluster > V->blocks) || band < 0 || band > UINT16_MAX || (band && V->kernel.rank < 2))
     return tile_op_error(op, "has a cluster or a band that its grid cannot have");
   if ((unsigned)tile_get_int(op, TILE_KEY_STORE_BUFFERS) > MOST_STORE_BUFFERS)
@@ -153,7 +153,7 @@ static bool check_brief(Variant *V, MlirOperation op) {
 
 static bool is_for_consumers(TileOpKind kind) {
   return is_product(kind) || kind == TILE_OP_STAGED_WRITE || kind == TILE_OP_STAGED_AWAIT ||
-         kind == TILE_OP_STAGED_PIN || kind == TILE_OP_PRINT;
+         kind == TILE_OP_STAGED_PIN || kind == TILE_OP_STAGED_COLLECT || kind == TILE_OP_PRINT;
 }
 
 bool check_scheduled(Variant *V, MlirOperation op) {

@@ -9,8 +9,8 @@ tile_add_library(TileCodegen
   threads/relayout.c threads/scratch_space.c threads/shared_access.c threads/slots.c threads/sync.c
   elementwise/convert.c elementwise/elementwise.c elementwise/scalar_float.c elementwise/scalar_integer.c
   elementwise/small_types.c
-  collective/across_blocks.c collective/combiner.c collective/narrow.c collective/print.c collective/reduce.c collective/scan.c
-  collective/shape.c collective/sort.c collective/subtile.c collective/take.c
+  collective/across_blocks.c collective/collect.c collective/combiner.c collective/narrow.c collective/print.c
+  collective/reduce.c collective/scan.c collective/shape.c collective/sort.c collective/subtile.c collective/take.c
   memory/coalesce.c memory/covers.c memory/global.c memory/handles.c memory/parameters.c memory/privatize.c
   memory/runs.c memory/segment.c memory/thread_copy.c memory/tma.c memory/tma_store.c memory/updates.c
   memory/vectors.c memory/window.c

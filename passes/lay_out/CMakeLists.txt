@@ -1,2 +1,2 @@
 tile_add_library(TileLayOut apply.c forms.c groups.c lay_out.c methods.c operands.c orient.c pieces.c span.c
-  warps.c wide_axes.c LINK TileNormalize)
+  split.c warps.c wide_axes.c LINK TileNormalize)

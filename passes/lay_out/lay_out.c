@@ -17,6 +17,7 @@ bool lay_out(Variant *V) {
   widen_late_products(V);
   if (put_computed_operands_first(V))
     fold_transposes(V);
+  split_loops(V);
   Plan plan = {.V = V, .lazy = lazy_values(V)};
   find_groups(&plan);
   int warps = choose_methods(&plan);

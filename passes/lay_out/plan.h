@@ -29,6 +29,9 @@ void span_cluster(Variant *V);
 // From `least`, doubled until they hold the live tiles, and at most `most`.
 int fewest_warps(Variant *V, int least, int most);
 
+// split.c: follows the hint `split`, once the products are oriented.
+void split_loops(Variant *V);
+
 // warps.c
 int default_warps(Plan *plan);
 

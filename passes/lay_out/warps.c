@@ -29,7 +29,7 @@ static bool is_reduced_on_arrival(Variant *V, MlirOperation reduction) {
 int default_warps(Plan *plan) {
   Variant *V = plan->V;
   int alone = best_warps_for_groups(plan);
-  if (V->blocks > 1)
+  if (V->blocks > 1 && !tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_STAGED_COLLECT).count)
     return fewest_warps(V, FEW, alone);
   TileOps reductions = tile_ops_of_kind(V->arena, V->kernel_op, TILE_OP_REDUCE);
   for (int i = 0; i < reductions.count; i++)

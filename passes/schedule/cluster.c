@@ -52,8 +52,7 @@ static void share_stream(Stream *stream, int size) {
   stream->multicast = true;
 }
 
-static void share_streams(Variant *V, MlirOperation roles, Streams *streams, int axis, int size) {
-  tile_set_int(roles, TILE_KEY_CLUSTER, size);
+static void share_streams(Variant *V, Streams *streams, int axis, int size) {
   FOR_STREAMS (stream, streams)
     if (repeats(V, stream->read) && !(stream->options.ids >> axis & 1) && stream->method == TILE_COPY_TMA)
       share_stream(stream, size);
@@ -132,7 +131,10 @@ void choose_order(Variant *V, MlirOperation roles, Streams *streams) {
   size = V->blocks > 1 ? V->blocks : size;
   int axis = V->blocks > 1 ? RANK_AXIS : choose_cluster(V, roles, streams, first, control, size), rank = V->kernel.rank;
   if (axis >= 0)
-    share_streams(V, roles, streams, axis, size);
+    tile_set_int(roles, TILE_KEY_CLUSTER, size);
+  if (axis >= 0 && !(control >> axis & 1))
+    share_streams(V, streams, axis, size);
+  control &= ~(1u << RANK_AXIS);
   // Work that depends on the id often grows along an axis, and going back and forth evens that out.
   tile_set_flag(roles, TILE_KEY_ALTERNATE, control);
   FOR_STREAMS (stream, streams) {

@@ -119,7 +119,7 @@ static int pipeline_within(Variant *V, MlirOperation outer) {
   if (tile_op_kind(outer) != TILE_OP_SCF_FOR && tile_op_kind(outer) != TILE_OP_SCF_WHILE)
     return nested;
   Streams streams = choose_streams(V, outer, false);
-  int stages = choose_stages(V, outer, &streams, V->target->shared_bytes - all_mailbox_bytes(V) - nested);
+  int stages = choose_stages(V, outer, &streams, V->target->shared_bytes - bytes_for_cluster(V) - nested);
   if (stages)
     pipeline(V, outer, &streams, stages);
   return nested + stages * stage_bytes(&streams);

@@ -3,6 +3,8 @@
 // The ops before that product are *early*, and it and the rest are left to the next trip:
 //
 //   early 0 | P0, early 1, rest 0 | P1, early 2, rest 1 | ... | Pn, rest n
+//
+// Warp groups that compute their A take turns at the product, or they would all compute at once and then all multiply.
 #include "passes/analysis/pressure.h"
 #include "passes/normalize/normalize.h"
 #include "passes/schedule/scheduler.h"
@@ -13,6 +15,7 @@ enum { LEAST_STAGES = 3, MOST_SCALE_REGISTERS = 8 };
 typedef struct Preparation {
   Variant *V;
   MlirOperation loop, start;
+  bool turns;
   TileMap lazy, waiting;        // The ops before the product that depend on what the loop carries, and are not early.
   TileMap needed;               // The early values that the later ops need.
   TILE_ARRAY(MlirValue) handed; // Those of them that cannot be made again for nothing.
@@ -99,7 +102,7 @@ static bool plan(Preparation *p, int budget) {
 }
 
 // Starts the product that a trip left. Returns what its values have become.
-static TileMap resume(const Preparation *p, const TileMaker *at, const MlirValue *values) {
+static TileMap resume(const Preparation *p, const TileMaker *at, const MlirValue *values, bool turns) {
   TileArena *arena = p->V->arena;
   TileMap map = {0};
   for (int i = 0; i < result_count(p->loop); i++)
@@ -110,7 +113,11 @@ static TileMap resume(const Preparation *p, const TileMaker *at, const MlirValue
     if (tile_map_get(&p->waiting, op.ptr) ||
         (result_count(op) && tile_map_get(&p->needed, result_of(op).ptr) && is_free(p, result_of(op))))
       tile_clone(arena, at, op, &map);
+  if (turns)
+    tile_make_effect(at, TILE_OP_STAGED_TAKE_TURN, TILE_NO_VALUES);
   tile_clone(arena, at, p->start, &map);
+  if (turns)
+    tile_make_effect(at, TILE_OP_STAGED_PASS_TURN, TILE_NO_VALUES);
   return map;
 }
 
@@ -124,7 +131,7 @@ static void make_rest(const Preparation *p, const TileMaker *at, TileMap *map, M
 
 static void make_trip(void *context, const TileMaker *at, MlirValue variable, MlirValue *values, bool is_first) {
   const Preparation *p = context;
-  TileMap earlier = is_first ? (TileMap){0} : resume(p, at, values), own = {0};
+  TileMap earlier = is_first ? (TileMap){0} : resume(p, at, values, p->turns), own = {0};
   tile_map_value(p->V->arena, &own, loop_variable(p->loop), variable);
   TILE_FOR_EACH_OP (op, loop_body(p->loop))
     if (is_early(p, op))
@@ -136,14 +143,15 @@ static void make_trip(void *context, const TileMaker *at, MlirValue variable, Ml
 }
 
 static void finish(void *context, const TileMaker *at, MlirValue *values) {
-  TileMap map = resume(context, at, values);
+  TileMap map = resume(context, at, values, false);
   make_rest(context, at, &map, values);
 }
 
-bool prepare_ahead(Variant *V, MlirOperation loop, int budget) {
+bool prepare_ahead(Variant *V, MlirOperation loop, int budget, bool turns) {
   Preparation p = {.V = V, .loop = loop};
   if (!plan(&p, budget))
     return false;
+  p.turns = turns && !is_promoted(&p);
   remark(V, mlirOperationGetLocation(p.start), "the next trip's %s while the product runs",
          is_promoted(&p) ? "stage is taken" : "operand is fetched");
   skew_loop(V, loop, (Skew){p.handed.count, make_trip, finish, &p});

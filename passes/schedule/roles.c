@@ -165,7 +165,7 @@ static void overlap_math(Variant *V, MlirOperation instances, int budget, int ro
     bool crosses = turns && find_crossing(V, loop, &crossing) && crossing.operands.count;
     if (crosses && stagger_loop(V, loop, budget, &room))
       continue;
-    if (has_spare_stages(V, loop) && (rotate_loop(V, loop, budget, turns) || prepare_ahead(V, loop, budget)))
+    if (has_spare_stages(V, loop) && (rotate_loop(V, loop, budget, turns) || prepare_ahead(V, loop, budget, turns)))
       continue;
     if (turns && !crosses)
       stagger_loop(V, loop, budget, &room);

@@ -1,5 +1,6 @@
 // Deals out the shared memory of a kernel with roles: to the stages of its streams, to the buffers of its stores, and
 // to the operands that cross between its warp groups.
+#include "passes/analysis/buffers.h"
 #include "passes/schedule/scheduler.h"
 
 enum { MOST_STORE_BUFFERS = 4, OUTER_STAGES = 2, ENOUGH_STAGES = 4 };
@@ -100,7 +101,7 @@ static int deal_stages(Variant *V, Streams *streams, int room, bool final) {
 static int room_for(Variant *V, const Streams *streams) {
   int all = V->target->shared_bytes;
   return (tile_has(V->op, TILE_KEY_PAIRED) ? (all - SWIZZLE_ALIGNMENT) / 2 : all) - SWIZZLE_ALIGNMENT -
-         shared_beside(V, V->kernel_op, streams);
+         shared_beside(V, V->kernel_op, streams) - bytes_for_cluster(V);
 }
 
 static int most_stages(const Streams *streams) {

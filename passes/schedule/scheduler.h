@@ -135,7 +135,7 @@ void skew_loop(Variant *V, MlirOperation loop, Skew skew);
 // Three ways to run a loop's math beside its products. Each returns false, with nothing changed, if it does not apply.
 
 // next_operand.c: the next trip's operand is computed while a product runs.
-bool prepare_ahead(Variant *V, MlirOperation loop, int budget);
+bool prepare_ahead(Variant *V, MlirOperation loop, int budget, bool turns);
 // rotate.c: the last products are left to the next trip. With `turns`, the warp groups also take turns.
 bool rotate_loop(Variant *V, MlirOperation loop, int budget, bool turns);
 // stagger.c: the warp groups take two turns in each trip. It may take some of the `room` that shared memory has left.

@@ -21,6 +21,10 @@ def swap(first, second):
 
 # (sample, stage): [(a pattern in the variant, what replaces its first match, a part of the error)]
 CASES = {
+    ("split", "lay-out"): [
+        (r"cluster = 3 : i64, ", "", "needs a cluster, a tile of f32 or i32"),
+        (r"(.*scf.yield (\S+) : (tensor<[^>]*>).*\n)", r"%early = tile_gpu.collect \2 : \3\n\1", "a place outside all loops"),
+    ],
     ("rows", "normalize"): [
         ('"normalize"', '"polish"', "unknown stage 'polish'"),
         ('"sm_90"', '"sm_75"', "unknown architecture 'sm_75'"),

@@ -8,13 +8,14 @@ from staged import advance, first_variant_only
 
 INPUTS = Path(__file__).parent / "Inputs"
 
-# name: (kernel, architecture)
+# name: (kernel, architecture and further options)
 KERNELS = {
     "rows": ("rows", "sm_90"),
     "roles": ("product", "sm_90"),
     "ahead": ("product", "sm_80"),
     "turns": ("two_products", "sm_90"),
     "crossing": ("crossing", "sm_90"),
+    "split": ("product", "sm_90 define=split=3"),
 }
 
 

@@ -69,6 +69,7 @@ class Products(unittest.TestCase):
         if not shutil.which("compute-sanitizer"):
             self.skipTest("no compute-sanitizer")
         names = ["(128, 64, 64) f16  f32 CC", "(70, 100, 45)", "(64, 100, 100)", "gelu", "causal_attention 300x64"]
+        names += ["(330, 200, 456)", "(20, 77, 333)"]
         for tool in ("memcheck", "racecheck"):
             wrapper = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
             self.assertEqual(product_cases.check(["--device=cuda"], names, wrapper), (len(names), []))

@@ -515,7 +515,7 @@ class Kernels(Case):
                 total = ct.mma(left, right.transpose(), total)
             ct.store(c, (0, 0), total)
 
-        for depth, hints in ((200, {}), (200, {"stages": 1}), (199, {})):
+        for depth, hints in ((200, {}), (200, {"stages": 1}), (200, {"split": 3}), (199, {})):
             a, b, c = np.float16(counting(64, depth) % 7), np.float16(counting(60, depth) % 5), np.zeros((64, 60), "f")
             self.launch(kernel, (1,), a.view(np.uint16), b.view(np.int16), c, **hints)
             self.same(c, np.float32(a) @ np.float32(b).T)

@@ -356,11 +356,13 @@ def interleaved(levels):
     return np.ascontiguousarray(stored[..., ::2] & 15 | stored[..., 1::2] << 4)
 
 
-def matmul_int4_interleaved(rows, tile_rows):
+def matmul_int4_interleaved(rows, tile_rows, split=1):
     a, levels, scales = ints(rows, 416), rng.integers(-8, 8, (136, 416), np.int8), ints(4, 136) / 4
     want = {"c": (a @ (levels.T * scales.repeat(128, axis=0)[:416])).astype(np.float16)}
     args, source = {"a": a, "w": interleaved(levels), "scales": scales}, EXAMPLES / "matmul_int4_interleaved.mlir"
-    return Case(f"interleaved int4, {rows} rows", source, args, want, defines(T="f16", BM=tile_rows))
+    return Case(
+        f"interleaved int4, {rows} rows in {split}", source, args, want, defines(T="f16", BM=tile_rows, SPLIT=split)
+    )
 
 
 def matmul_fp8_scaled(columns, order):
@@ -386,9 +388,20 @@ def off_centre():
 
     levels, scales = rng.integers(0, 8, (136, k), np.int8), rng.integers(1, 128, (k // 128, 136)) / 128
     args, want = {"a": a[:32], "w": interleaved(levels), "scales": scales}, a[:32] @ (levels.T * scales.repeat(128, 0))
-    for shrink in (1, 4):
-        source, flags = EXAMPLES / "matmul_int4_interleaved.mlir", defines(T="bf16", BM=32, SHRINK=shrink)
-        yield Case(f"int4 off centre, divided by {shrink}", source, args, {"c": want}, flags, 2**-8)
+    for shrink, split in ((1, 1), (4, 1), (4, 4)):
+        source, flags = EXAMPLES / "matmul_int4_interleaved.mlir", defines(T="bf16", BM=32, SHRINK=shrink, SPLIT=split)
+        yield Case(f"int4 off centre, divided by {shrink}, in {split}", source, args, {"c": want}, flags, 2**-8)
+
+
+def splits():
+    """Blocks get unequal numbers of trips, or none, and come round for more instances. The sums start at 3."""
+    yield loop((330, 200, 456), (64, 64, 64), hints="split = 3")
+    yield loop((1400, 640, 136), (64, 32, 64), hints="split = 8")
+    yield loop((130, 136, 0), (128, 128, 64), hints="split = 2")
+    yield loop((136, 72, 400), (128, 64, 64), a="i8", c="i32", orders="CF", hints="split = 4")
+    yield loop((136, 72, 528), (64, 64, 128), a="f8E4M3FN", orders="CF", hints="split = 2")
+    yield loop((20, 77, 333), (8, 40, 32), hints="split = 5, warps = 8")
+    yield loop((9, 20, 100), (3, 7, 8), a="f32", hints="split = 6")
 
 
 def examples():
@@ -450,7 +463,7 @@ def examples():
         yield attention(kernel, 70, 32, 64, 128)
     yield from (*attention_backward(200, 64, 1), *attention_backward(136, 128, 0), *paged_decode(16), *paged_decode(96))
     yield from (gqa_attention(), packed_attention(), moe_matmul(), moe_segments(), conv2d(1), conv2d(2), matmul_int4())
-    yield from (matmul_int4_interleaved(1, 8), matmul_int4_interleaved(32, 32))
+    yield from (matmul_int4_interleaved(1, 8), matmul_int4_interleaved(32, 32), matmul_int4_interleaved(30, 16, 3))
     yield from (matmul_fp8_scaled(256, "F"), matmul_fp8_scaled(128, "C"), *off_centre())
 
 
@@ -483,7 +496,7 @@ def check(flags, names=(), wrapper=()):
     """The number of cases whose names hold one of `names`, and what went wrong in them."""
     cases = [
         case
-        for case in (*loops(), *large_tiles(), *examples())
+        for case in (*loops(), *large_tiles(), *splits(), *examples())
         if not names or any(name in case.name for name in names)
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

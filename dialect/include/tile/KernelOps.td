@@ -41,7 +41,7 @@ def Tile_KernelOp : Tile_FunctionOp<"kernel"> {
 
     The arguments are scalars and `in`, `out` and `acc` handles. An E is a formula of sizes and integer
     arguments. `where` lists conditions on such formulas, which the launcher checks and the compiler
-    assumes. The hints are `warps`, `stages`, `cluster`, `dependent_launch` and `fastmath`.
+    assumes. The hints are `warps`, `stages`, `cluster`, `split`, `dependent_launch` and `fastmath`.
     With `check_at_launch`, each
     launch decides what cannot be proved of the outs' owners. Names declared in `<...>` are
     compile-time parameters.

@@ -103,5 +103,6 @@ Val ir_join_fields(Ir *b, Val lo, Val hi) {
   uint32_t mask = low.mask | high.mask << 16, flip = low.flip | high.flip << 16;
   if (!flip || mask == UINT32_MAX)
     return ir_xor(b, ir_mask(b, word, (int32_t)mask), ir_i32(b, (int32_t)flip));
-  return *ir_instr(b, TILE_INSTR_AND_XOR, IR_PARAMS((int32_t)mask, (int32_t)flip), IR_LIST(word), 1, TILE_I32);
+  return *ir_instr(b, TILE_INSTR_AND_XOR, IR_PARAMS((int32_t)mask), IR_LIST(word, ir_kept(b, (int32_t)flip)), 1,
+                   TILE_I32);
 }

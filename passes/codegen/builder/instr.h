@@ -26,7 +26,9 @@ typedef enum TileInstrEffect {
 #define TILE_INSTRS(X)                                                                                                 \
   /* (lo, hi) -> one integer of twice the width. */                                                                    \
   X(PACK, "pack", PURE)                                                                                                \
-  /* [mask, bits] (i32 x) -> i32: x & mask ^ bits. Left to itself, ptxas spends an instruction on each constant. */    \
+  /* [bits] () -> i32: a constant that ptxas does not know, and so keeps in a register instead of making it again. */  \
+  X(KEPT, "kept", PURE)                                                                                                \
+  /* [mask] (i32 x, i32 y) -> i32: x & mask ^ y. Left to itself, ptxas spends an instruction on each constant. */      \
   X(AND_XOR, "and_xor", PURE)                                                                                          \
   /* [selector] (i32, i32) -> i32: prmt. Each hexadecimal digit, 0 to 7, picks a byte of the two words. */             \
   X(PERMUTE, "permute", PURE)                                                                                          \
@@ -122,8 +124,8 @@ typedef enum TileInstrEffect {
   X(CLUSTER_WAIT, "cluster.wait", WRITES)                                                                              \
   /* Waits for the kernels before this one in its stream to end, and lets the next one start. From sm_90 on. */        \
   X(GRID_WAIT, "grid.wait", WRITES)                                                                                    \
-  /* [rank, offset] (address, mbarrier, i32 word): starts a store at that address in that block of the cluster, */     \
-  /* which completes its 4 bytes on that block's mbarrier. */                                                          \
+  /* [rank, offset] (address, mbarrier, 1, 2 or 4 i32): starts a store at that address in that block of the */         \
+  /* cluster, which completes its bytes on that block's mbarrier. */                                                   \
   X(ST_CLUSTER, "st.cluster", WRITES)                                                                                  \
   /* (tensor map): a hint. */                                                                                          \
   X(TMA_PREFETCH, "tma.prefetch", WRITES)                                                                              \
@@ -143,8 +145,8 @@ typedef enum TileInstrEffect {
   X(OPAQUE, "opaque", WRITES)                                                                                          \
   /* (words...) -> the same words, as copies that ptxas must make here, however often it comes by. */                  \
   X(RENEW, "renew", WRITES)                                                                                            \
-  /* [step, high word] (i32 low word) -> i64: a matrix descriptor with the step added. It is made anew for each */     \
-  /* use, as ptxas would spill those that it finds to be shared. */                                                    \
+  /* [step, high word, in 64 bits] (i32 low word) -> i64: a matrix descriptor with the step added, which never */      \
+  /* carries. It is made anew for each use, as ptxas would spill those that it finds to be shared. */                  \
   X(DESCRIPTOR, "descriptor", WRITES)                                                                                  \
   /* (values...) -> the same values; wgmma.fence. They pass through so that their writes stay before it. */            \
   X(WGMMA_FENCE, "wgmma.fence", WRITES)                                                                                \

@@ -182,6 +182,8 @@ static inline void ir_do(Ir *b, TileInstr instr, IrParams params, IrList operand
 static inline Val ir_hide(Ir *b, Val x) {
   return *ir_instr(b, TILE_INSTR_PERMUTE, IR_PARAMS(0x3210), IR_LIST(x, x), 1, TILE_I32);
 }
+// A constant that stays in a register, for an instruction that has no room for it.
+Val ir_kept(Ir *b, int32_t bits);
 // The instruction that made x, if it is of this kind.
 Val ir_made_by(Val x, TileInstr instr);
 

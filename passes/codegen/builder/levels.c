@@ -23,16 +23,15 @@ static int twice(int half) { return (int)((uint32_t)half * 0x10001); }
 static int repeated(int64_t word) { return (int)word == twice((int)(word & 0xffff)) ? (int)(word & 0xffff) : -1; }
 static int repeated_constant(Val x) { return ir_is_constant(x) ? repeated(x->number) : -1; }
 
-static Val constant_pair(Ir *b, TileElement type, double number) {
-  return ir_i32(b, twice((int)tile_float_bits(type, number)));
-}
+static int pair_of(TileElement type, double number) { return twice((int)tile_float_bits(type, number)); }
 
 // x - excess, if that is how small integers were widened.
 static bool find_levels(TileElement type, Val x, Val excess, Levels *levels) {
   Val masked = ir_made_by(x, TILE_INSTR_AND_XOR);
   if (!masked)
     return false;
-  int mask = repeated(masked->params[0]), flip = repeated(masked->params[1]), first = first_whole(type);
+  int mask = repeated(masked->params[0]), flip = repeated(masked->operands[1]->owner->params[0]),
+      first = first_whole(type);
   int over = repeated_constant(excess) - first;
   *levels = (Levels){masked->operands[0], 0, mask, flip & mask, -over};
   if (levels->word->kind == TILE_OP_ARITH_SHRUI && ir_is_constant(levels->word->operands[1])) {
@@ -44,7 +43,7 @@ static bool find_levels(TileElement type, Val x, Val excess, Levels *levels) {
 
 static Val multiply_add(Ir *b, TileElement type, Val x, double factor, double addend) {
   return *ir_instr(b, TILE_INSTR_PAIR_FMA, IR_PARAMS(type),
-                   IR_LIST(x, constant_pair(b, type, factor), constant_pair(b, type, addend)), 1, TILE_I32);
+                   IR_LIST(x, ir_kept(b, pair_of(type, factor)), ir_i32(b, pair_of(type, addend))), 1, TILE_I32);
 }
 
 // A byte fits the fraction of an f16. Only the least bf16 numbers count evenly through one, and no factor is large
@@ -58,8 +57,9 @@ Val ir_widen_levels(Ir *b, TileElement type, Val x, Val excess, int power) {
   if (!up || levels.mask << up > 0xff || factor > bias_of(type))
     return power ? multiply_add(b, type, x, ldexp(1, power), ldexp(levels.least - (1 << places), power)) : NULL;
   int exponent = type == TILE_F16 ? first_whole(type) : 0, offset = type == TILE_F16 ? 1 << (places - up) : 0;
-  x = *ir_instr(b, TILE_INSTR_AND_XOR, IR_PARAMS(twice(levels.mask << up), twice(exponent | levels.flip << up)),
-                IR_LIST(ir_shr_by(b, levels.word, levels.shift - up)), 1, TILE_I32);
+  Val flip = ir_kept(b, twice(exponent | levels.flip << up));
+  x = *ir_instr(b, TILE_INSTR_AND_XOR, IR_PARAMS(twice(levels.mask << up)),
+                IR_LIST(ir_shr_by(b, levels.word, levels.shift - up), flip), 1, TILE_I32);
   return multiply_add(b, type, x, ldexp(1, factor), ldexp(levels.least - offset, power));
 }
 

@@ -177,6 +177,14 @@ Val *ir_instr(Ir *b, TileInstr instr, IrParams params, IrList operands, int resu
   return node->results;
 }
 
+Val ir_kept(Ir *b, int32_t bits) {
+  IrRegion *region = b->region;
+  b->region = b->entry;
+  Val kept = *ir_instr(b, TILE_INSTR_KEPT, IR_PARAMS(bits), IR_NO_OPERANDS, 1, TILE_I32);
+  b->region = region;
+  return kept;
+}
+
 Val ir_made_by(Val x, TileInstr instr) {
   return x->owner && x->owner->kind == TILE_OP_INSTR && x->owner->number == instr ? x->owner : NULL;
 }

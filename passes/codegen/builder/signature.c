@@ -15,7 +15,8 @@ typedef struct Signature {
 
 static const Signature signatures[TILE_INSTR_COUNT] = {
     [TILE_INSTR_PACK] = {"", "ww", "x"},
-    [TILE_INSTR_AND_XOR] = {"nn", "r", "r"},
+    [TILE_INSTR_KEPT] = {"n", "", "r"},
+    [TILE_INSTR_AND_XOR] = {"n", "rr", "r"},
     [TILE_INSTR_PERMUTE] = {"n", "rr", "r"},
     [TILE_INSTR_WIDEN_FP8] = {"e", "h", "r"},
     [TILE_INSTR_CVT_PAIR] = {"e", "ff", "r"},
@@ -52,12 +53,12 @@ static const Signature signatures[TILE_INSTR_COUNT] = {
     [TILE_INSTR_MBARRIER_TEST] = {"n", "rr", "p"},
     [TILE_INSTR_MBARRIER_WAIT] = {"n", "rrp?", ""},
     [TILE_INSTR_CLUSTER_ARRIVE] = {"b", "", ""},
-    [TILE_INSTR_ST_CLUSTER] = {"nn", "rrr", ""},
+    [TILE_INSTR_ST_CLUSTER] = {"nn", "rrrr?r?r?", ""},
     [TILE_INSTR_TMA_PREFETCH] = {"", "m", ""},
     [TILE_INSTR_TMA_LOAD] = {"n", "mrrrr?r?r?r?", ""},
     [TILE_INSTR_TMA_STORE] = {"b?", "mrprr?r?r?r?", ""},
     [TILE_INSTR_TMA_WAIT] = {"n", "", ""},
-    [TILE_INSTR_DESCRIPTOR] = {"nn", "r", "l"},
+    [TILE_INSTR_DESCRIPTOR] = {"nnb?", "r", "l"},
     [TILE_INSTR_OPAQUE] = {"", "x*", "x*"},
     [TILE_INSTR_RENEW] = {"", "r*", "r*"},
     [TILE_INSTR_WGMMA_FENCE] = {"", "x*", "x*"},
@@ -117,6 +118,7 @@ static bool counts_agree(MlirOperation op, TileInstr instr, const TileInstrView 
     return operands == 2 + words && unit <= 8 && unit <= first && first <= 4 * unit;
   }
   case TILE_INSTR_RED_PAIRS: return operands != 5 && (first == TILE_F16 || first == TILE_BF16);
+  case TILE_INSTR_ST_CLUSTER: return operands != 5;
   case TILE_INSTR_ATOM_GLOBAL: return operands == 3 + (first == TILE_ATOMIC_SWAP);
   case TILE_INSTR_OPAQUE:
   case TILE_INSTR_RENEW:

@@ -13,15 +13,9 @@ enum { WORD_BYTES = 4 };
 static int mailboxes_begin(const Lowering *L) { return tile_get_int(L->V->op, TILE_KEY_OFFSET); }
 
 void open_mailboxes(Lowering *L) {
-  Ir *b = L->b;
-  carry_along(L, &L->exchanges, ir_i32(b, 0));
-  ir_if_begin(b, ir_equals(b, L->thread, 0));
   for (int i = 0; i < MAILBOXES; i++)
-    ir_do(b, TILE_INSTR_MBARRIER_INIT, IR_PARAMS(1, mailboxes_begin(L) + i * MBARRIER_BYTES),
-          IR_LIST(shared_base(L), ir_bool(b, true)));
-  ir_do(b, TILE_INSTR_FENCE_MBARRIER_INIT, IR_NO_PARAMS, IR_NO_OPERANDS);
-  ir_if_end(b, 0, NULL);
-  ir_do(b, TILE_INSTR_CLUSTER_ARRIVE, IR_PARAMS(false), IR_NO_OPERANDS);
+    ir_do(L->b, TILE_INSTR_MBARRIER_INIT, IR_PARAMS(1, mailboxes_begin(L) + i * MBARRIER_BYTES),
+          IR_LIST(shared_base(L), ir_bool(L->b, true)));
 }
 
 static int words_of(TileElement element) { return ir_word_count(tile_element_bytes(element)); }

@@ -14,8 +14,11 @@ void lower_sort(Lowering *L, MlirOperation op);   // sort.c
 void lower_take(Lowering *L, MlirOperation op);   // take.c
 void lower_print(Lowering *L, MlirOperation op);  // print.c
 
-// across_blocks.c: arrives at the cluster's barrier, which has to be waited for before the first exchange.
+// across_blocks.c and collect.c: one thread opens each, and the cluster meets before the first is used.
 void open_mailboxes(Lowering *L);
+void open_inbox(Lowering *L, MlirOperation collect);
+void count_collects(Lowering *L, TileOps ops); // In a persistent block, before its instances.
+void lower_collect(Lowering *L, MlirOperation op);
 
 // narrow.c
 typedef struct NarrowTile {

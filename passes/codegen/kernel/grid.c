@@ -1,5 +1,6 @@
 #include "passes/codegen/kernel/grid.h"
 
+#include "passes/analysis/buffers.h"
 #include "passes/codegen/collective/collective.h"
 #include "passes/codegen/kernel/walk.h"
 #include "passes/codegen/memory/coalesce.h"
@@ -98,14 +99,30 @@ static void lower_threads(Lowering *L, Val number) {
   ir_if_end(b, 0, NULL);
 }
 
+static void open_for_cluster(Lowering *L, TileOps ops) {
+  Ir *b = L->b;
+  bool has_mailboxes = mailbox_bytes(L->V);
+  if (has_mailboxes)
+    carry_along(L, &L->exchanges, ir_i32(b, 0));
+  ir_if_begin(b, ir_equals(b, L->thread, 0));
+  if (has_mailboxes)
+    open_mailboxes(L);
+  for (int i = 0; i < ops.count; i++)
+    if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_COLLECT)
+      open_inbox(L, ops.items[i]);
+  ir_do(b, TILE_INSTR_FENCE_MBARRIER_INIT, IR_NO_PARAMS, IR_NO_OPERANDS);
+  ir_if_end(b, 0, NULL);
+  ir_do(b, TILE_INSTR_CLUSTER_ARRIVE, IR_PARAMS(false), IR_NO_OPERANDS);
+}
+
 // The blocks wait for each other's mailboxes as late as they can, with their loads under way.
 static void lower_instance(Lowering *L) {
   TileOps ops = tile_ops_within(L->arena, L->V->kernel_op);
   for (int i = 0; i < ops.count && !L->meeting.ptr; i++)
-    if (tile_has(ops.items[i], TILE_KEY_WHOLE))
+    if (tile_has(ops.items[i], TILE_KEY_WHOLE) || tile_op_kind(ops.items[i]) == TILE_OP_STAGED_COLLECT)
       L->meeting = tile_ancestor_in(L->kernel.body, ops.items[i]);
   if (L->meeting.ptr)
-    open_mailboxes(L);
+    open_for_cluster(L, ops);
   lower_block(L, L->kernel.body);
 }
 

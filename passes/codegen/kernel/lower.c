@@ -50,6 +50,7 @@ static void dispatch(Lowering *L, MlirOperation op) {
   case TILE_OP_INSERT: lower_insert(L, op); break;
   case TILE_OP_REDUCE: lower_reduce(L, op); break;
   case TILE_OP_SCAN: lower_scan(L, op); break;
+  case TILE_OP_STAGED_COLLECT: lower_collect(L, op); break;
   case TILE_OP_STAGED_SORT: lower_sort(L, op); break;
   case TILE_OP_TAKE: lower_take(L, op); break;
   case TILE_OP_PRINT: lower_print(L, op); break;

@@ -210,6 +210,9 @@ static void take(Lowering *L, Ring *ring, Val count) {
     sync_barrier(L, "a stage has landed, and the one before it is free");
     return;
   }
+  // The last stage's release will need a fence. Here that waits for no read, and the product hides it.
+  if (ring->is_full && ring->read_singly)
+    ir_do(L->b, TILE_INSTR_FENCE_ASYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
   wait_until_full(L, ring, count, ring->is_full);
   ring->is_full = NULL;
   // wgmma sees what cp.async wrote only through a fence.

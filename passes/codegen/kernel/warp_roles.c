@@ -1,4 +1,5 @@
 // The frame of a kernel with roles: its clusters, its two branches, and the turns of its warp groups.
+#include "passes/codegen/collective/collective.h"
 #include "passes/codegen/kernel/grid.h"
 #include "passes/codegen/kernel/walk.h"
 
@@ -63,6 +64,8 @@ static void initialize(Lowering *L, TileOps ops) {
       initialize_mbarriers(L, ops.items[i]);
     else if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_BRIEF)
       initialize_briefs(L);
+    else if (tile_op_kind(ops.items[i]) == TILE_OP_STAGED_COLLECT)
+      open_inbox(L, ops.items[i]);
     else if (tile_has(ops.items[i], TILE_KEY_BOX))
       ir_do(b, TILE_INSTR_TMA_PREFETCH, IR_NO_PARAMS, IR_LIST(tensor_map_of(L, ops.items[i])));
   }
@@ -120,6 +123,7 @@ static void lower_consumers(Lowering *L, MlirOperation op, TileOps ops) {
   for (int i = 0; i < ops.count; i++)
     if (tile_has(ops.items[i], TILE_KEY_DEFERRED))
       prepare_deferred(L, ops.items[i]);
+  count_collects(L, ops);
   end_of_turns(L, true);
   lower_block(L, tile_op_block(op, 1));
   end_of_turns(L, false);
@@ -136,6 +140,10 @@ void lower_roles(Lowering *L, MlirOperation op) {
   ir_else(L->b, 0, NULL);
   lower_consumers(L, op, ops);
   ir_if_end(L->b, 0, NULL);
-  // No block may leave until the others' arrivals at its barriers have been made.
-  meet(L, true);
+  // No block may leave until the others have released the stages that they share with it.
+  bool shares = false;
+  for (int i = 0; i < ops.count; i++)
+    shares |= tile_has(ops.items[i], TILE_KEY_MULTICAST);
+  if (shares)
+    meet(L, true);
 }

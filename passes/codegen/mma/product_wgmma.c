@@ -20,10 +20,16 @@ Val in_descriptor_units(Lowering *L, Val x) {
 // The descriptor of the matrix that starts at `outer` (rows of A, columns of B) and `depth`. It holds an address, two
 // strides and the swizzle. With the depth contiguous, only the stride between groups of 8 rows counts. Otherwise the
 // leading one goes from panel to panel.
-static Val descriptor(Lowering *L, const Resident *buffer, int depth_axis, Val group_start, int outer, int depth) {
+//
+// ptxas steps a descriptor with one instruction in 64 bits, and with three in 32. That counts beside a narrow product;
+// attention measures 2% slower for it.
+static Val descriptor(Lowering *L, const Product *product, int operand, Val group_start, int outer, int depth) {
+  enum { NARROW = 48 };
+  const Resident *buffer = tile_of(L, operand_of(product->op, operand))->resident;
+  int depth_axis = 1 - operand;
   Ir *b = L->b;
   const SharedLayout *layout = &buffer->layout;
-  int panel_bytes = layout->panel_extent * layout->element_bytes, outer_axis = 1 - depth_axis;
+  int panel_bytes = layout->panel_extent * layout->element_bytes, outer_axis = operand;
   bool transposed = layout->axis != depth_axis;
   Coords coords = {0};
   coords.at[outer_axis] = outer;
@@ -37,7 +43,7 @@ static Val descriptor(Lowering *L, const Resident *buffer, int depth_axis, Val g
                                                                       : panel_bytes == 64 ? 2
                                                                                           : 3;
   IrParams params = IR_PARAMS(shared_linear_offset(layout, coords) / 16 + (leading << 16),
-                              (int32_t)(8 * panel_bytes / 16 + ((uint32_t)swizzle << 30)));
+                              (int32_t)(8 * panel_bytes / 16 + ((uint32_t)swizzle << 30)), product->n <= NARROW);
   return *ir_instr(b, TILE_INSTR_DESCRIPTOR, params, IR_LIST(address), 1, TILE_I64);
 }
 
@@ -123,8 +129,8 @@ void issue_block(Lowering *L, const Product *product, Block block, Val *sums, bo
       for (; words && used < 4; used++)
         operands[used] = *words++;
       if (a)
-        operands[used++] = descriptor(L, a, 1, first_row, row, k);
-      operands[used++] = descriptor(L, c, 0, first_column, block.first_column, k);
+        operands[used++] = descriptor(L, product, 0, first_row, row, k);
+      operands[used++] = descriptor(L, product, 1, first_column, block.first_column, k);
       bool accumulates = k > block.first_depth || !fresh;
       for (int i = 0; accumulates && i < count; i++)
         operands[used++] = sums[sum_register(product, row, block.first_column, i)];

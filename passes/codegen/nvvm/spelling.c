@@ -150,7 +150,12 @@ void ptx_spell(Ptx *p) {
     break;
   }
   case TILE_INSTR_WIDEN_FP8: SAY("cvt.rn.f16x2.%sx2 $0, $%d;", type_name(param[0]), in(p, 0)); break;
-  case TILE_INSTR_AND_XOR: SAY("lop3.b32 $0, $%d, %d, %d, 0x6a;", in(p, 0), (int)param[0], (int)param[1]); break;
+  case TILE_INSTR_KEPT: SAY("{ .reg .b32 z; mov.u32 z, %%tid.z; add.s32 $0, z, %d; }", (int)param[0]); break;
+  case TILE_INSTR_AND_XOR: {
+    int x = in(p, 0), y = in(p, 1);
+    SAY("lop3.b32 $0, $%d, %d, $%d, 0x6a;", x, (int)param[0], y);
+    break;
+  }
   case TILE_INSTR_PERMUTE: {
     int lo = in(p, 0), hi = in(p, 1);
     SAY("prmt.b32 $0, $%d, $%d, 0x%x;", lo, hi, (int)param[0]);
@@ -219,8 +224,9 @@ void ptx_spell(Ptx *p) {
   case TILE_INSTR_ST_CLUSTER:
     SAY("{ .reg .b32 there, signal; mapa.shared::cluster.u32 there, $%d, %d;\n", in(p, 0), (int)param[0]);
     SAY("mapa.shared::cluster.u32 signal, $%d, %d;\n", in(p, 1), (int)param[0]);
-    SAY("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [there+%d], $%d, [signal]; }", (int)param[1],
-        in(p, 2));
+    SAY("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes%s.b32 [there+%d], %s, [signal]; }",
+        p->operand_count > 3 ? TEXT(".v%d", p->operand_count - 2) : "", (int)param[1],
+        p->operand_count > 3 ? operands_from(p, 2) : TEXT("$%d", in(p, 2)));
     break;
   case TILE_INSTR_TMA_PREFETCH: SAY("prefetch.tensormap [$%d];", in(p, 0)); break;
   case TILE_INSTR_TMA_COMMIT: SAY("cp.async.bulk.commit_group;"); break;
@@ -238,7 +244,10 @@ void ptx_spell(Ptx *p) {
     SAY("}");
     break;
   case TILE_INSTR_DESCRIPTOR:
-    SAY("{ .reg .b32 lo; add.s32 lo, $%d, %d; mov.b64 $0, {lo, %d}; }", in(p, 0), (int)param[0], (int)param[1]);
+    if (param[2])
+      SAY("{ .reg .b64 base; mov.b64 base, {$%d, %d}; add.s64 $0, base, %d; }", in(p, 0), (int)param[1], (int)param[0]);
+    else
+      SAY("{ .reg .b32 lo; add.s32 lo, $%d, %d; mov.b64 $0, {lo, %d}; }", in(p, 0), (int)param[0], (int)param[1]);
     break;
   case TILE_INSTR_WGMMA_FENCE:
     SAY("wgmma.fence.sync.aligned;");

@@ -66,7 +66,7 @@ typedef struct Lowering {
 
   TileMap tiles, views, rings, loops; // By value. A loop is found by its variable.
   TileMap stage_units;                // By a stage's address: its `units`.
-  TileMap maps, postponed;            // By op.
+  TileMap maps, postponed, collects;  // By op.
   TILE_ARRAY(Val *) carried;          // State of the lowering's own that loops and branches carry along.
 } Lowering;
 

@@ -37,6 +37,7 @@ class Hints(TypedDict, total=False):
     occupancy: Tunable
     opt_level: Tunable
     stages: Tunable
+    split: Tunable
     dependent_launch: Tunable
     fastmath: bool
     unsafe: bool  # Skips the proof that blocks do not race.
@@ -49,12 +50,14 @@ _RANGES = {
     "occupancy": (1, 32),
     "opt_level": (0, 3),
     "stages": (1, 16),
+    "split": (1, 8),
     "dependent_launch": (0, 1),
 }
 _IN_THE_DIALECT = {
     "num_ctas": "cluster",
     "num_worker_warps": "warps",
     "stages": "stages",
+    "split": "split",
     "dependent_launch": "dependent_launch",
 }
 _MAX_CLUSTER = 16
