@@ -8,6 +8,7 @@ import torch.nn.functional as F
 import triton_memory_bound as tk
 from case import (
     BF16,
+    DEVICE,
     F32,
     Candidate,
     Case,
