@@ -100,8 +100,32 @@ bool access_is_shifted(Variant *V, const TileStagedAccess *access) {
   return alignment.limit && alignment.axis >= 0 && loose_multiple(V, access, LEEWAY_CONSTANTS) > alignment.vector;
 }
 
+enum { NEAR = 8 }; // A tile that is moved by a multiple of this is taken to be moved clear of itself.
+
+static bool is_tile_read(MlirOperation op) { return tile_op_kind(op) == TILE_OP_STAGED_READ && is_tile(result_of(op)); }
+
+bool access_is_misaligned_tap(Variant *V, const TileStagedAccess *access) {
+  int unit = contiguous_axis(V, access), reads = 0;
+  if (access->kind != TILE_OP_STAGED_READ || tile_handle_of(access->handle).kind != TILE_HANDLE_IN || unit < 0 ||
+      !is_tile(access->value))
+    return false;
+  if (V->facts.arguments[handle_argument(access->handle)].flags & TILE_FACT_BASE16 &&
+      row_multiple(V, access, unit) * tile_element_bytes(tile_handle_of(access->handle).element) == VECTOR_BYTES)
+    return false;
+  bool is_shifted = false;
+  TILE_FOR_EACH_USE (use, access->handle) {
+    if (!is_tile_read(user_of(use)))
+      continue;
+    TileStagedAccess other = tile_access_of(user_of(use));
+    is_shifted |=
+        start_multiple(V, &other, unit, LEEWAY_CONSTANTS, NEAR) > start_multiple(V, &other, unit, LEEWAY_NONE, NEAR);
+    if (++reads == MOST_TAPS || (is_shifted && reads > 1))
+      break;
+  }
+  return is_shifted && reads > 1;
+}
+
 bool access_is_tap(Variant *V, const TileStagedAccess *access) {
-  enum { NEAR = 8 }; // A loop that moves a tile by a multiple of this is taken to move it clear of itself.
   if (access->kind != TILE_OP_STAGED_READ || tile_handle_of(access->handle).kind != TILE_HANDLE_IN ||
       contiguous_axis(V, access) < 0)
     return false;
@@ -187,7 +211,7 @@ LayoutWish access_wish(Variant *V, const TileStagedAccess *access) {
   if (indexed && alignment.axis < 0) {
     int covered = loose_multiple(V, access, LEEWAY_CONSTANTS);
     if (covered == 1 || !steps_along_rows(V, access))
-      return (LayoutWish){0};
+      return (LayoutWish){.taps = access_is_misaligned_tap(V, access)};
     alignment = (Alignment){.axis = shape.rank - 1, .vector = covered};
   }
   LayoutWish wish = {
@@ -203,7 +227,8 @@ LayoutWish access_wish(Variant *V, const TileStagedAccess *access) {
   }
   if (access->accumulates)
     wish.vector = min_int(wish.vector, update_vector(V, access));
-  wish.staged = !indexed && !access->accumulates && !access->mask.ptr && staging_pays(shape, wish) &&
+  wish.taps = access_is_misaligned_tap(V, access);
+  wish.staged = !indexed && !wish.taps && !access->accumulates && !access->mask.ptr && staging_pays(shape, wish) &&
                 is_one_run(V, access, wish.axis);
   return wish;
 }

@@ -14,6 +14,9 @@ Alignment access_alignment(Variant *V, const TileStagedAccess *access);
 
 // Whether it reads a window of an `in` that starts a constant number of elements from a better aligned place.
 bool access_is_shifted(Variant *V, const TileStagedAccess *access);
+// Whether it is one of several reads of an `in` whose rows are misaligned, and some of those are shifted along the
+// rows.
+bool access_is_misaligned_tap(Variant *V, const TileStagedAccess *access);
 // Whether the short loops around a read of an `in` move it by only a few elements, so that its trips overlap.
 bool access_is_tap(Variant *V, const TileStagedAccess *access);
 enum { MOST_TAPS = 64 }; // Enough for a 7x7 window.

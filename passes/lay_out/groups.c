@@ -69,6 +69,7 @@ static void add_link(Plan *plan, Group *group, Link link) {
 static void add_wish(Group *group, LayoutWish wish) {
   LayoutWish *own = &group->wish;
   wish.reduced = own->reduced |= wish.reduced;
+  wish.taps = own->taps |= wish.taps;
   wish.part = own->part = own->part ? own->part : wish.part;
   bool better = wish.staged != own->staged ? wish.staged : wish.vector > own->vector;
   if (wish.element_bytes && (!own->element_bytes || (wish.axis == own->axis && better)))
@@ -340,13 +341,16 @@ static int larger_first(const void *left, const void *right) {
 }
 
 // Where each lane has 16 bytes to itself, a warp's access to single elements takes four cycles of the L1 cache. With
-// more than one such access, that cache is slower than memory; and a write sends each sector four times.
+// more than one such access, that cache is slower than memory; and a write sends each sector four times. Where the
+// write is staged, taps along a row do best with half of that.
 static LayoutWish wish_of(const Group *group) {
   LayoutWish wish = group->wish;
   if (!wish.element_bytes)
     wish.element_bytes = 4;
   if (group->single_accesses > 1)
     wish.vector = min_int(wish.vector, max_int(4 / wish.element_bytes, 1));
+  if (wish.taps && wish.staged)
+    wish.vector = max_int(VECTOR_BYTES / 2 / wish.element_bytes, 1);
   return wish;
 }
 

@@ -26,6 +26,8 @@ static Layout blocked_with(Shape shape, int threads, LayoutWish wish, int lanes,
       continue;
     int more_lanes = min_int(WARP_LANES / lanes, power_covering(shape.extents[axis]));
     int more_warps = useful_warps(ceil_div(shape.extents[axis], more_lanes), threads / WARP_LANES / warps);
+    if (wish.taps)
+      layout_add(&layout, axis, ceil_div(shape.extents[axis], more_lanes * more_warps), LAYOUT_REGISTER);
     layout_add(&layout, axis, more_lanes, lanes);
     layout_add(&layout, axis, more_warps, WARP_LANES * warps);
     lanes *= more_lanes;

@@ -12,6 +12,7 @@ typedef struct LayoutWish {
   unsigned reduced;  // A bit for each axis that is reduced or scanned.
   int part;          // The extent of the parts that the last axis is cut into or joined from, or 0.
   bool staged;       // Threads reach a dense copy in shared memory, where banks matter and cache lines do not.
+  bool taps;         // Shifted copies are loaded singly, so a thread whose rows are neighbours loads fewer.
 } LayoutWish;
 
 // The coalesced layout that needs the fewest registers and the least traffic between warps.

@@ -23,7 +23,11 @@ def swap(first, second):
 CASES = {
     ("split", "lay-out"): [
         (r"cluster = 3 : i64, ", "", "needs a cluster, a tile of f32 or i32"),
-        (r"(.*scf.yield (\S+) : (tensor<[^>]*>).*\n)", r"%early = tile_gpu.collect \2 : \3\n\1", "a place outside all loops"),
+        (
+            r"(.*scf.yield (\S+) : (tensor<[^>]*>).*\n)",
+            r"%early = tile_gpu.collect \2 : \3\n\1",
+            "a place outside all loops",
+        ),
     ],
     ("rows", "normalize"): [
         ('"normalize"', '"polish"', "unknown stage 'polish'"),

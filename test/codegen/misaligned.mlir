@@ -58,3 +58,32 @@ tile.kernel @in_place(%y: !Windows) grid [M] attributes {warps = 3} {
     tile.store %w, %mine : tensor<601xi16>, !MyWindow
   }
 }
+
+// Taps in misaligned rows share single loads: four taps of a thread's 2x2 elements take 3x3.
+// RUN: sim-matches-ref %examples/pooling.mlir -D T=bf16 -D BH=28 -D BW=28 --dim P=2 --dim H=61 --dim W=55 --dim OH=31 \
+// RUN:   --dim OW=28 x=random
+// RUN: tile-compile %s --kernel=taps --emit=ptx | sed -n '/entry.*_v0/,/^}/p' | grep -c 'ld.global' | grep -x 9
+// RUN: sim-matches-ref %s --kernel=taps x=random row=-1 left=-1
+// RUN: sim-matches-ref %s --kernel=taps x=random row=9 left=0
+// RUN: sim-matches-ref %s --kernel=taps x=random row=0 left=536870912
+// RUN: sim-matches-ref %s --kernel=taps x=random row=-9223372036854775808 left=0
+// RUN: sim-matches-ref %s --kernel=taps x=random row=9223372036854775807 left=-131073
+!Field = !tile.in<[11, 37], i16>
+!Patch = tensor<4x32xi16>
+tile.kernel @taps(%x: !Field, %row: index, %left: index, %y: !tile.out<[4, 32], i16>) grid [1] attributes {warps = 1} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %column = arith.muli %left, %c8 : index
+  %above = arith.subi %row, %c1 : index
+  %next = arith.addi %column, %c1 : index
+  %a = tile.window %x[%row, %column] pad lowest : !Field -> !Patch
+  %b = tile.window %x[%above, %column] pad lowest : !Field -> !Patch
+  %c = tile.window %x[%row, %next] pad lowest : !Field -> !Patch
+  %d = tile.window %x[%above, %next] pad lowest : !Field -> !Patch
+  %ab = arith.subi %a, %b : !Patch
+  %cd = arith.muli %c, %d : !Patch
+  %all = arith.addi %ab, %cd : !Patch
+  %mine = tile.partition %y[%c0, %c0] : !tile.out<[4, 32], i16> -> !tile.part<[4, 32], i16>
+  tile.store %all, %mine : !Patch, !tile.part<[4, 32], i16>
+}

@@ -10,6 +10,8 @@
 // The builder shares equal loads, so that makes three instructions in place of 24. It takes an element's place in its
 // vector to be a constant. No byte outside the handle is touched: a vector that an edge cuts is read element by
 // element.
+//
+// In misaligned rows the vectors are single elements. The taps still share those, and their bounds checks.
 #include "passes/analysis/alignment.h"
 #include "passes/codegen/memory/memory.h"
 
@@ -22,6 +24,7 @@ typedef struct Vector {
 typedef struct Cover {
   const View *view;
   int axis, width, count;
+  bool is_misaligned;
   Vector *vectors;
   int *picks; // For each register, its vector's number times the width, plus its place in that.
 } Cover;
@@ -46,6 +49,29 @@ static Val slot_place(Lowering *L, const TileStagedAccess *access, int axis, con
   return ir_plus(b, ir_add(b, place, ir_resize(b, thread_coord(L, layout, own), TILE_I64)), coords.at[own]);
 }
 
+// Whether `count` places from this one on are live on an axis. Misaligned taps have many checks, so for them a base of
+// 64 bits is measured against the bounds once, and each check takes 32. Null if that does not apply.
+static Val narrowly_live(Ir *b, const Cover *cover, int axis, Val place, int count) {
+  enum { NEAR = 1 << 20 };
+  int64_t step;
+  Val base = ir_split_constant(b, place, &step);
+  if (!cover->is_misaligned || (base->lo > INT32_MIN + NEAR && base->hi < INT32_MAX - NEAR) || step <= -NEAR / 2 ||
+      step >= NEAR / 2)
+    return NULL;
+  base = ir_clamp(b, base, -NEAR, INT64_MAX);
+  Val first = ir_resize(b, ir_clamp(b, ir_sub(b, cover->view->lo[axis], base), -NEAR, NEAR), TILE_I32);
+  Val end = ir_resize(b, ir_clamp(b, ir_sub(b, cover->view->hi[axis], base), -NEAR, NEAR), TILE_I32);
+  return ir_and(b, ir_at_most(b, first, ir_i32(b, step)), ir_at_most(b, ir_i32(b, step + count), end));
+}
+
+static Val row_is_live(Ir *b, const Cover *cover, int axis, Val place) {
+  Val live = narrowly_live(b, cover, axis, place, 1), lo = cover->view->lo[axis];
+  if (live)
+    return live;
+  live = ir_compare(b, TILE_CMPI_ULT, place, cover->view->hi[axis]);
+  return ir_is(lo, 0) ? live : ir_and(b, live, ir_at_most(b, lo, place));
+}
+
 // The start of a slot's row. Each place is a base plus a constant, so that taps which meet in a row have the same
 // values.
 static Vector row_of(Lowering *L, const TileStagedAccess *access, const Cover *cover, const Layout *layout,
@@ -59,9 +85,7 @@ static Vector row_of(Lowering *L, const TileStagedAccess *access, const Cover *c
     if (axis == cover->axis)
       continue;
     Val base = ir_split_multiple(b, slot_place(L, access, axis, layout, coords), 1, &steps[axis]);
-    Val place = ir_plus(b, base, steps[axis]), inside = ir_compare(b, TILE_CMPI_ULT, place, view->hi[axis]);
-    row.live = ir_and(b, row.live,
-                      ir_is(view->lo[axis], 0) ? inside : ir_and(b, inside, ir_at_most(b, view->lo[axis], place)));
+    row.live = ir_and(b, row.live, row_is_live(b, cover, axis, ir_plus(b, base, steps[axis])));
     if (own >= 0)
       row.live = ir_and(b, row.live, slot_below(L, layout, own, coords.at[own], ir_i32(b, layout->shape.extents[own])));
     row.offset = ir_add(b, row.offset, ir_mul(b, ir_resize(b, base, L->offset_type), view->strides[axis]));
@@ -107,8 +131,8 @@ static bool find_cover(Lowering *L, const TileStagedAccess *access, const Layout
 // Whether `count` elements of the vector, from `first` on, are all live.
 static Val are_live(Ir *b, const Cover *cover, const Vector *vector, int first, int count) {
   Val lo = cover->view->lo[cover->axis], end = ir_plus(b, cover->view->hi[cover->axis], 1 - count);
-  Val place = ir_plus(b, vector->place, first);
-  return ir_and(b, vector->live, ir_and(b, ir_at_most(b, lo, place), ir_less(b, place, end)));
+  Val place = ir_plus(b, vector->place, first), live = narrowly_live(b, cover, cover->axis, place, count);
+  return ir_and(b, vector->live, live ? live : ir_and(b, ir_at_most(b, lo, place), ir_less(b, place, end)));
 }
 
 static Val is_cut(Ir *b, const Cover *cover, const Vector *vector) {
@@ -187,7 +211,8 @@ Tile *covering_load(Lowering *L, const TileStagedAccess *access, const Window *w
   int direct = window_vector(window, window->unit_axis < 0 ? 1 : layout_run(layout, window->unit_axis), &limit);
   // A tap that is aligned gains nothing itself, but shares its vectors with the others.
   bool shares = direct > 1 && !access->mask.ptr && L->shifted >> view->argument & 1;
-  if (direct >= widest && !shares)
+  cover.is_misaligned = access_is_misaligned_tap(L->V, access);
+  if (direct >= widest && !shares && !cover.is_misaligned)
     return NULL;
   cover.vectors = TILE_NEW(L->arena, Vector, layout->registers);
   cover.picks = TILE_NEW(L->arena, int, layout->registers);
@@ -197,5 +222,9 @@ Tile *covering_load(Lowering *L, const TileStagedAccess *access, const Window *w
     explain_access(L, "load", view, cover.width, "each thread takes the aligned vectors around its elements");
     return load_cover(L, &cover, access, layout);
   }
-  return NULL;
+  cover.width = direct;
+  if (!cover.is_misaligned || !find_cover(L, access, layout, layout->registers, &cover))
+    return NULL;
+  explain_access(L, "load", view, cover.width, "the rows are not known to be aligned; the taps share their loads");
+  return load_cover(L, &cover, access, layout);
 }
