@@ -54,6 +54,7 @@
   X(CLUSTER, "cluster") /* On a variant: the blocks that share an instance. */                                         \
   X(CLUSTER_AXIS, "cluster_axis")                                                                                      \
   X(BAND, "band")           /* Instances go column by column within bands of this many rows of the grid. */            \
+  X(MAY_PART, "may_part")   /* Where a cluster would often lack instances, its blocks each go their own way. */        \
   X(ALTERNATE, "alternate") /* Every other round of instances is dealt out backwards. */                               \
   X(SLOPE, "slope")         /* 1 if work grows along the fastest axis of the grid, and -1 if it shrinks. */            \
   X(REGISTERS, "registers") /* For each thread of the producer, and of the consumers. */                               \

@@ -110,12 +110,15 @@ static int choose_cluster(Variant *V, MlirOperation roles, Streams *streams, Pro
     remark(V, here, "the hint `cluster` is ignored, as %s",
            is_barred ? "the kernel loads from an out, or uses an acc's old values"
                      : "no neighbours in the grid run the same loops and load the same tile by TMA");
-  // A short step suggests a short axis, such as a few rows or images. With one instance on it, half the blocks idle.
+  // A short step suggests a short axis, such as a few rows or images. It has no neighbours to share with.
   if (best < 0 || (!V->kernel.cluster && step_along(V, streams, best) < LEAST_LONG_STEP))
     return -1;
   remark(V, here, "clusters of %d blocks along grid axis %d%s", size, best,
-         V->kernel.cluster > size ? ", as the hint `cluster` is rounded down to a power of two of at most 8" : "");
+         V->kernel.cluster > size ? ", as the hint `cluster` is rounded down to a power of two of at most 8"
+         : V->kernel.cluster      ? ""
+                                  : ", unless a tenth of the blocks would then idle");
   tile_set_int(roles, TILE_KEY_CLUSTER_AXIS, best);
+  tile_set_flag(roles, TILE_KEY_MAY_PART, !V->kernel.cluster);
   return best;
 }
 

@@ -170,6 +170,8 @@ def loops():
     yield loop((200, 48, 64), (192, 40, 32))
     yield loop((64, 256, 64), (64, 256, 32))
     yield loop((520, 64, 64), (64, 64, 32), hints="cluster = 4")
+    # The blocks of a default cluster work apart on 1, 3 or 9 tiles of rows, and together on 10 or 11.
+    yield from (loop((64 * tiles - 3, 384, 96), (64, 128, 32)) for tiles in (1, 3, 9, 10, 11))
     yield loop((136, 64, 160), (64, 64, 32), hints="cluster = 1, stages = 3")
     yield loop((70, 100, 45), (64, 96, 32))
     yield loop((64, 100, 100), (64, 96, 32))

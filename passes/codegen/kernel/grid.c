@@ -25,7 +25,9 @@ static Val steps_over(Lowering *L, int axis, int64_t step) {
 Val grid_instances_on(Lowering *L, int axis) { return steps_over(L, axis, L->kernel.by[axis]); }
 
 Val grid_items_on(Lowering *L, int axis) {
-  return ir_resize(L->b, steps_over(L, axis, L->variant->by[axis]), L->offset_type);
+  Val items = ir_resize(L->b, steps_over(L, axis, L->variant->by[axis]), L->offset_type);
+  return L->roles ? ir_select(L->b, L->roles->apart, ir_resize(L->b, grid_instances_on(L, axis), L->offset_type), items)
+                  : items;
 }
 
 Val grid_items(Lowering *L) {

@@ -1,5 +1,5 @@
 // The order in which persistent blocks take instances. An *item* is one instance for each block of a cluster, or one
-// that spans them. Items are dealt out in rounds, of one for each *taker*.
+// that spans them, or where they work apart just one. Items are dealt out in rounds, of one for each *taker*.
 #include "passes/codegen/kernel/control_flow.h"
 #include "passes/codegen/kernel/grid.h"
 #include "passes/codegen/kernel/walk.h"
@@ -46,6 +46,7 @@ static void set_ids(Lowering *L, MlirOperation instances) {
   if (L->variant->cluster > L->V->blocks) {
     int axis = tile_get_int(L->roles->op, TILE_KEY_CLUSTER_AXIS);
     Val position = ir_add(b, ir_mul_by(b, positions[axis], L->variant->cluster), ir_resize(b, L->rank, L->offset_type));
+    position = ir_select(b, L->roles->apart, positions[axis], position);
     Val last = ir_resize(b, ir_plus(b, grid_instances_on(L, axis), -1), L->offset_type);
     L->active = ir_at_most(b, position, last);
     positions[axis] = ir_min(b, position, last);
@@ -93,7 +94,8 @@ void lower_instances(Lowering *L, MlirOperation op) {
   Val items = grid_items(L), one = ir_like(b, items, 1);
   Val blocks = ir_resize(b, ir_gpu_id(b, TILE_OP_GPU_GRID_DIM, 0, UINT16_MAX), items->type);
   Val block = ir_resize(b, ir_gpu_id(b, TILE_OP_GPU_BLOCK_ID, 0, UINT16_MAX), items->type);
-  Val takers = ir_max(b, ir_divu_by(b, blocks, cluster), one), own = ir_divu_by(b, block, cluster);
+  Val takers = ir_max(b, ir_select(b, L->roles->apart, blocks, ir_divu_by(b, blocks, cluster)), one);
+  Val own = ir_select(b, L->roles->apart, block, ir_divu_by(b, block, cluster));
   Val mirror = ir_sub(b, ir_plus(b, takers, -1), own), full_rounds = ir_divu(b, items, takers);
   Val backwards = alternates ? ir_equals(b, ir_mask(b, full_rounds, 1), 1) : ir_bool(b, false);
   Val in_last = ir_less(b, ir_select(b, backwards, mirror, own), ir_remu(b, items, takers));

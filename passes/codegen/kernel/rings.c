@@ -155,8 +155,17 @@ static void copy(Lowering *L, MlirOperation op, Ring *ring, Val count) {
     alone_begin(L, warps > 1);
     if (ring->by_threads)
       expect_bytes(L, full, tma_bytes(&buffer.layout) / warps, false);
-    copy_by_tma(L, op, &window, &buffer, ir_plus(b, full.address, full.offset), multicast ? L->variant->cluster : warps,
+    Val mbarrier = ir_plus(b, full.address, full.offset);
+    bool may_part = multicast && !ir_is(L->roles->apart, 0);
+    if (may_part) {
+      ir_if_begin(b, L->roles->apart);
+      copy_by_tma(L, op, &window, &buffer, mbarrier, 1, NULL);
+      ir_else(b, 0, NULL);
+    }
+    copy_by_tma(L, op, &window, &buffer, mbarrier, multicast ? L->variant->cluster : warps,
                 multicast ? L->rank : ir_remu_by(b, L->warp, warps));
+    if (may_part)
+      ir_if_end(b, 0, NULL);
     alone_end(L, warps > 1);
   }
   if (method == TILE_COPY_TMA_OR_THREADS)
@@ -220,7 +229,7 @@ static void take(Lowering *L, Ring *ring, Val count) {
     ir_do(L->b, TILE_INSTR_FENCE_ASYNC, IR_NO_PARAMS, IR_NO_OPERANDS);
 }
 
-// One lane of each warp tells each block that writes to the stage.
+// One lane of each warp tells each block that writes to the stage. Blocks that work apart tell themselves as often.
 static void release(Lowering *L, Ring *ring, Val count, bool may_be_none) {
   Ir *b = L->b;
   Mbarrier empty = mbarrier_of(L, ring, count, true);
@@ -235,7 +244,8 @@ static void release(Lowering *L, Ring *ring, Val count, bool may_be_none) {
   }
   if (ring->multicast)
     ir_do(b, TILE_INSTR_MBARRIER_ARRIVE_AT, IR_PARAMS(empty.offset),
-          IR_LIST(empty.address, ir_remu_by(b, lane_of(L), L->variant->cluster), wanted));
+          IR_LIST(empty.address, ir_select(b, L->roles->apart, L->rank, ir_remu_by(b, lane_of(L), L->variant->cluster)),
+                  wanted));
   else
     ir_do(b, TILE_INSTR_MBARRIER_ARRIVE, IR_PARAMS(empty.offset), IR_LIST(empty.address, wanted));
 }

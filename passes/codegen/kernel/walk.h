@@ -28,7 +28,8 @@ void lower_ring_op(Lowering *L, MlirOperation op); // acquire, copy, fill, commi
 
 typedef struct Roles {
   MlirOperation op;
-  Val round, more_items;        // Of the instance in hand, and whether this block has another after it.
+  Val round, more_items; // Of the instance in hand, and whether this block has another after it.
+  Val apart;             // Whether the blocks of a cluster take their own items in this launch, and share nothing.
   Val positions[TILE_MAX_RANK]; // Of its item in the grid.
   Val *told;                    // The producer's values for the fields of a brief.
   struct Deferred *deferred;

@@ -10,6 +10,16 @@ MlirOperation find_roles(const Lowering *L) {
   return op;
 }
 
+// Sharing gains at most a fifth, and mostly nothing, so it is not worth a tenth of the blocks.
+static Val would_idle(Lowering *L, int axis) {
+  enum { ONE_IN = 10 };
+  Ir *b = L->b;
+  Val instances = grid_instances_on(L, axis);
+  Val few = ir_resize(b, ir_min(b, instances, ir_like(b, instances, ONE_IN * L->variant->cluster)), TILE_I32);
+  Val spare = ir_remu_by(b, ir_sub(b, ir_i32(b, ONE_IN * L->variant->cluster), few), L->variant->cluster);
+  return ir_at_most(b, few, ir_mul_by(b, spare, ONE_IN - 1));
+}
+
 void roles_begin(Lowering *L, MlirOperation op) {
   TileVariant *variant = L->variant;
   L->roles = TILE_NEW(L->arena, Roles, 1);
@@ -17,8 +27,11 @@ void roles_begin(Lowering *L, MlirOperation op) {
   variant->threads += GROUP_THREADS;
   variant->resident = 1 + tile_has(L->V->op, TILE_KEY_PAIRED);
   variant->cluster = max_int(1, tile_get_int(op, TILE_KEY_CLUSTER));
-  if (variant->cluster > L->V->blocks)
-    variant->by[tile_get_int(op, TILE_KEY_CLUSTER_AXIS)] *= variant->cluster;
+  int axis = tile_get_int(op, TILE_KEY_CLUSTER_AXIS);
+  bool has_neighbours = variant->cluster > L->V->blocks;
+  if (has_neighbours)
+    variant->by[axis] *= variant->cluster;
+  L->roles->apart = has_neighbours && tile_has(op, TILE_KEY_MAY_PART) ? would_idle(L, axis) : ir_bool(L->b, false);
   L->rank = ir_remu_by(L->b, ir_gpu_id(L->b, TILE_OP_GPU_BLOCK_ID, 0, UINT16_MAX), variant->cluster);
 }
 
