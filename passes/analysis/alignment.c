@@ -119,7 +119,8 @@ bool access_is_misaligned_tap(Variant *V, const TileStagedAccess *access) {
     TileStagedAccess other = tile_access_of(user_of(use));
     is_shifted |=
         start_multiple(V, &other, unit, LEEWAY_CONSTANTS, NEAR) > start_multiple(V, &other, unit, LEEWAY_NONE, NEAR);
-    if (++reads == MOST_TAPS || (is_shifted && reads > 1))
+    reads++;
+    if (reads == MOST_TAPS || (is_shifted && reads > 1))
       break;
   }
   return is_shifted && reads > 1;

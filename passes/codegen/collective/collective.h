@@ -16,7 +16,7 @@ void lower_print(Lowering *L, MlirOperation op);  // print.c
 
 // across_blocks.c and collect.c: one thread opens each, and the cluster meets before the first is used.
 void open_mailboxes(Lowering *L);
-void open_inbox(Lowering *L, MlirOperation collect);
+void open_inbox(Lowering *L, MlirOperation op);
 void count_collects(Lowering *L, TileOps ops); // In a persistent block, before its instances.
 void lower_collect(Lowering *L, MlirOperation op);
 
