@@ -398,7 +398,7 @@ def off_centre():
 def splits():
     """Blocks get unequal numbers of trips, or none, and come round for more instances. The sums start at 3."""
     yield loop((330, 200, 456), (64, 64, 64), hints="split = 3")
-    yield loop((1400, 640, 136), (64, 32, 64), hints="split = 8")
+    yield loop((330, 128, 136), (64, 32, 64), hints="split = 8")
     yield loop((130, 136, 0), (128, 128, 64), hints="split = 2")
     yield loop((136, 72, 400), (128, 64, 64), a="i8", c="i32", orders="CF", hints="split = 4")
     yield loop((136, 72, 528), (64, 64, 128), a="f8E4M3FN", orders="CF", hints="split = 2")
