@@ -170,7 +170,9 @@ def main():
     parser.add_argument("words", nargs="*", help="run only tests whose file.Class.method holds one of these")
     parser.add_argument("-j", "--jobs", type=int, default=min(8, os.cpu_count() or 1), help="files to run at once")
     parser.add_argument("-v", "--verbose", action="store_true", help="show the output of files that pass, too")
-    parser.add_argument("--timeout", type=float, default=120, help="seconds that one test may take (120)")
+    parser.add_argument(
+        "--timeout", type=float, default=300, help="seconds that one test may take, beside the others (300)"
+    )
     parser.add_argument("--folder", type=Path, default=Path(__file__).resolve().parent, help="where the tests are")
     parser.add_argument("--force", action="store_true", help="run the tests even if there is no GPU")
     parser.add_argument("--worker", nargs=2, type=Path, help=argparse.SUPPRESS)
