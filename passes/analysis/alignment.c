@@ -86,11 +86,17 @@ static int row_multiple(Variant *V, const TileStagedAccess *access, int unit) {
   return flags & TILE_FACT_DENSE ? range_multiple(range_of_extent(V, argument->extents[unit]), most) : 1;
 }
 
+// The contiguous axis of the `in` that it reads. It is -1 for any other access.
+static int input_axis(const Variant *V, const TileStagedAccess *access) {
+  bool reads_input = access->kind == TILE_OP_STAGED_READ && tile_handle_of(access->handle).kind == TILE_HANDLE_IN;
+  return reads_input ? contiguous_axis(V, access) : -1;
+}
+
 // 1 for all but a read of a tile from an `in`.
 static int loose_multiple(Variant *V, const TileStagedAccess *access, Leeway leeway) {
-  int unit = contiguous_axis(V, access);
-  if (access->kind != TILE_OP_STAGED_READ || tile_handle_of(access->handle).kind != TILE_HANDLE_IN || unit < 0 ||
-      !(V->facts.arguments[handle_argument(access->handle)].flags & TILE_FACT_BASE16) || !is_tile(access->value))
+  int unit = input_axis(V, access);
+  if (unit < 0 || !(V->facts.arguments[handle_argument(access->handle)].flags & TILE_FACT_BASE16) ||
+      !is_tile(access->value))
     return 1;
   return start_multiple(V, access, unit, leeway, row_multiple(V, access, unit));
 }
@@ -105,9 +111,8 @@ enum { NEAR = 8 }; // A tile that is moved by a multiple of this is taken to be 
 static bool is_tile_read(MlirOperation op) { return tile_op_kind(op) == TILE_OP_STAGED_READ && is_tile(result_of(op)); }
 
 bool access_is_misaligned_tap(Variant *V, const TileStagedAccess *access) {
-  int unit = contiguous_axis(V, access), reads = 0;
-  if (access->kind != TILE_OP_STAGED_READ || tile_handle_of(access->handle).kind != TILE_HANDLE_IN || unit < 0 ||
-      !is_tile(access->value))
+  int unit = input_axis(V, access), reads = 0;
+  if (unit < 0 || !is_tile(access->value))
     return false;
   if (V->facts.arguments[handle_argument(access->handle)].flags & TILE_FACT_BASE16 &&
       row_multiple(V, access, unit) * tile_element_bytes(tile_handle_of(access->handle).element) == VECTOR_BYTES)
@@ -127,8 +132,7 @@ bool access_is_misaligned_tap(Variant *V, const TileStagedAccess *access) {
 }
 
 bool access_is_tap(Variant *V, const TileStagedAccess *access) {
-  if (access->kind != TILE_OP_STAGED_READ || tile_handle_of(access->handle).kind != TILE_HANDLE_IN ||
-      contiguous_axis(V, access) < 0)
+  if (input_axis(V, access) < 0)
     return false;
   for (int axis = 0; axis < access->rank; axis++)
     if (access->scales[axis] == 1 && (access->axes[axis] >= 0 || is_tile(access->indices[axis])) &&

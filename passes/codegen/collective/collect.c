@@ -96,9 +96,8 @@ static void receive(Lowering *L, const Inbox *box, Tile *sums) {
       shared_load(L, box->own, block * box->block_bytes + reg * box->register_bytes, ir_bool(b, true), sums->element,
                   box->vector, terms);
       for (int i = 0; i < box->vector; i++)
-        regs[i] = sums->element == TILE_I32
-                      ? ir_add(b, regs[i], terms[i])
-                      : ir_pure(b, TILE_OP_ARITH_ADDF, TILE_F32, 2, (Val[]){regs[i], terms[i]}, 0, 0);
+        regs[i] = sums->element == TILE_I32 ? ir_add(b, regs[i], terms[i])
+                                            : ir_float_binary(b, TILE_OP_ARITH_ADDF, regs[i], terms[i], 0);
     }
   }
 }
