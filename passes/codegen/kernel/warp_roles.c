@@ -10,7 +10,7 @@ MlirOperation find_roles(const Lowering *L) {
   return op;
 }
 
-// Sharing gains at most a fifth, and mostly nothing, so it is not worth a tenth of the blocks.
+// Sharing saves at most a quarter of the time, and mostly nothing, so it is not worth a tenth of the blocks.
 static Val would_idle(Lowering *L, int axis) {
   enum { ONE_IN = 10 };
   Ir *b = L->b;
